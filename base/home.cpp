@@ -1,0 +1,33 @@
+#include "base/home.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/system.hpp"
+
+namespace oneq {
+namespace {
+
+constexpr const char* machine_home = "/var/lib/oneq";
+
+}  // namespace
+
+Home Home::for_server() {
+  if (const std::string given = variable("ONEQ_HOME"); !given.empty()) {
+    return {given.starts_with('/') ? given : std::filesystem::absolute(given).string()};
+  }
+  return {::geteuid() == 0 ? machine_home : variable("HOME") + "/.local/state/oneq"};
+}
+
+Home Home::for_commands() {
+  const Home own = for_server();
+  if (!variable("ONEQ_HOME").empty() || ::access(own.socket().c_str(), F_OK) == 0) return own;
+  return {machine_home};
+}
+
+std::string installed_program(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
+}  // namespace oneq

@@ -1,0 +1,107 @@
+#include "compat/command.hpp"
+
+#include <unistd.h>
+
+#include <ctime>
+
+#include "base/system.hpp"
+#include "encoding/encoding.hpp"
+
+namespace oneq {
+namespace {
+
+bool lists(const Names& entries, const std::string& user) {
+  return std::ranges::any_of(entries, [&](std::string_view entry) { return cut(entry, '@').first == user; });
+}
+
+}  // namespace
+
+void Command::change_site(const std::function<void(Site&)>& change) {
+  Site changed = site();
+  change(changed);
+  backend.apply(event::Reconfigure{.site = std::move(changed)});
+}
+
+void Command::write(int stream, fmt::string_view format, fmt::format_args arguments) {
+  auto* last = replies.empty() ? nullptr : std::get_if<Output>(&replies.back());
+  if (last == nullptr || last->stream != stream || last->text.size() > max_file_size) {
+    last = &std::get<Output>(replies.emplace_back(Output{stream}));
+  }
+  fmt::memory_buffer text;
+  fmt::vformat_to(fmt::appender(text), format, arguments);
+  last->text.append(text.data(), text.size());
+}
+
+void Command::advise(std::string_view text) {
+  if (call.wants_advice) err("{}: {}\n", call.command, text);
+}
+
+bool Command::has_printed_a_slice() const {
+  constexpr std::size_t slice = 1U << 16U;
+  const auto* last = replies.empty() ? nullptr : std::get_if<Output>(&replies.back());
+  return last != nullptr && last->text.size() >= slice;
+}
+
+std::string Command::time_text(Time time, const char* format) const {
+  // A zone's name is a path that a user chose, so the server never loads one; it shifts by the caller's offset.
+  static const std::string own_zone = variable("TZ");
+  const bool shifted = call.utc_offset && call.time_zone != own_zone;
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time + (shifted ? *call.utc_offset : Seconds{0}));
+  // Listings print the same second over and over.
+  thread_local std::tuple<std::time_t, bool, const char*, std::string> last;
+  auto& [last_seconds, last_shifted, last_format, text] = last;
+  if (std::tie(last_seconds, last_shifted, last_format) != std::tie(seconds, shifted, format)) {
+    std::tm parts{};
+    std::array<char, 64> buffer{};
+    std::strftime(buffer.data(), buffer.size(), format,
+                  shifted ? ::gmtime_r(&seconds, &parts) : ::localtime_r(&seconds, &parts));
+    last = {seconds, shifted, format, buffer.data()};
+  }
+  return text;
+}
+
+const std::string& Command::supplied(Need need) {
+  const std::string* text = find_in(call.supplied, need.name);
+  if (text == nullptr) throw std::move(need);
+  return *text;
+}
+
+Settings Command::environment() { return decode<Settings>(supplied({Need::Kind::environment, "(environment)"})); }
+
+bool Command::is_manager() const {
+  return caller.uid == 0 || caller.uid == ::geteuid() || lists(site().managers, caller.name);
+}
+
+bool Command::is_operator() const { return is_manager() || lists(site().operators, caller.name); }
+
+void Command::require_manager() const {
+  if (!is_manager()) refuse(Refusal::Kind::forbidden, "{} must be a manager for this", caller.name);
+}
+
+void Command::require_operator() const {
+  if (!is_operator()) refuse(Refusal::Kind::forbidden, "{} must be an operator or a manager for this", caller.name);
+}
+
+void Command::require_right_to(Hold hold) const {
+  if (hold == Hold::system) require_manager();
+  if (hold == Hold::operators) require_operator();
+}
+
+void Command::require_control_of(const Job& job) const {
+  if (job.demand.owner == caller.name || is_operator()) return;
+  refuse(Refusal::Kind::forbidden, "job {} belongs to {}", number(job.id), job.demand.owner);
+}
+
+void Command::await_channels() {
+  then([](Command& command) { return command.channels.empty() ? Next::done : Next::wait; });
+}
+
+void Command::start_task(StartTask task, OnClosed on_closed) {
+  // An interactive job's channel is its id, so those of tasks start far above.
+  static std::uint64_t last_channel = 1ULL << 62U;
+  task.program.channel = ++last_channel;
+  channels[last_channel] = std::move(on_closed);
+  backend.start_task(std::move(task));
+}
+
+}  // namespace oneq

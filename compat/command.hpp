@@ -1,0 +1,125 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "base/accounts.hpp"
+#include "base/home.hpp"
+#include "compat/dialects.hpp"
+#include "daemon/scheduler/scheduler.hpp"
+#include "db/store.hpp"
+#include "model/names.hpp"
+#include "model/refusal.hpp"
+#include "protocol/messages.hpp"
+
+namespace oneq {
+
+/// The server, as commands see it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual const State& state() const = 0;
+  [[nodiscard]] virtual const Home& home() const = 0;
+  virtual Scheduler& scheduler() = 0;
+  virtual Store& store() = 0;
+  /// Nothing that a command prints afterwards leaves the server before this is committed.
+  virtual void apply(Event event) = 0;
+  virtual void start_task(StartTask task) = 0;
+  virtual void shut_down() = 0;
+  /// What is wrong with the files that the server watches.
+  [[nodiscard]] virtual Names problems() const = 0;
+};
+
+/// One run of a command, inside the server.
+class Command {
+ public:
+  enum class Next {
+    done,
+    /// After the server has seen to other work and the output so far has left.
+    again,
+    /// When the watched job changes or a channel closes.
+    wait
+  };
+  /// The state changes between steps, so a step keeps ids and never pointers.
+  using Step = std::function<Next(Command&)>;
+  using OnClosed = std::function<void(Command&, const Outcome&)>;
+
+  Command(Backend& server, Invocation invocation, Account account)
+      : backend(server), call(std::move(invocation)), caller(std::move(account)) {}
+
+  [[nodiscard]] const State& state() const { return backend.state(); }
+  [[nodiscard]] const Site& site() const { return state().site; }
+  [[nodiscard]] const Layout& layout() const { return state().layout(); }
+  /// Applies a change to a copy of the site.
+  void change_site(const std::function<void(Site&)>& change);
+
+  template <class... Args>
+  void out(fmt::format_string<Args...> format, Args&&... args) {
+    write(1, format, fmt::make_format_args(args...));
+  }
+  template <class... Args>
+  void err(fmt::format_string<Args...> format, Args&&... args) {
+    write(2, format, fmt::make_format_args(args...));
+  }
+  /// Something that the original would not say, and so only for a person at a terminal.
+  void advise(std::string_view text);
+  /// Whether a long listing should let other work go first.
+  [[nodiscard]] bool has_printed_a_slice() const;
+  /// In the caller's time zone, with a format of strftime's.
+  [[nodiscard]] std::string time_text(Time time, const char* format) const;
+  /// `user@server`
+  [[nodiscard]] std::string who() const { return caller.name + "@" + site().server_name; }
+
+  /// Throws the need to the caller unless it has been met; so ask before changing or printing anything.
+  const std::string& supplied(Need need);
+  const std::string& file(const std::string& path) { return supplied({Need::Kind::file, path}); }
+  Settings environment();
+
+  [[nodiscard]] bool is_manager() const;
+  [[nodiscard]] bool is_operator() const;
+  void require_manager() const;
+  void require_operator() const;
+  void require_right_to(Hold hold) const;
+  /// Operators may act on any job.
+  void require_control_of(const Job& job) const;
+  [[nodiscard]] bool may_see_secrets_of(const Job& job) const {
+    return job.demand.owner == caller.name || is_manager();
+  }
+
+  void then(Step step) { steps.push_back(std::move(step)); }
+  /// Goes on once every channel has closed.
+  void await_channels();
+  /// Starts a process in a running job, with its streams relayed to the caller.
+  void start_task(StartTask task, OnClosed on_closed);
+
+  Backend& backend;
+  Invocation call;
+  Account caller;
+  Dialect dialect = Dialect::torque;
+  Time now{};
+  int status = 0;
+
+  /// What is still to be sent to the caller.
+  std::vector<Message> replies;
+  std::deque<Step> steps;
+  std::optional<JobId> watched;
+  std::map<std::uint64_t, OnClosed> channels;
+  /// A job that is not to outlive the command.
+  std::optional<JobId> tied_job;
+
+ private:
+  void write(int stream, fmt::string_view format, fmt::format_args arguments);
+};
+
+/// One dialect's version of one command.
+struct CommandRow {
+  std::string_view name;
+  Speakers speakers;
+  /// As `read_options` takes them.
+  std::string flags;
+  std::string_view usage;
+  void (*run)(Command&, const Options&);
+};
+
+}  // namespace oneq

@@ -1,0 +1,58 @@
+#pragma once
+
+// Finding jobs, saying what state they are in, and letting new ones in: the same in every dialect.
+
+#include "compat/command.hpp"
+#include "compat/flags.hpp"
+
+namespace oneq {
+
+namespace extra {
+/// In `Description::extras`: the job gets a terminal of this size, as ROWSxCOLUMNS.
+inline constexpr std::string_view terminal = "terminal";
+}  // namespace extra
+
+/// A live job, valid until the next event, or a copy from the history. Null if there is none.
+std::shared_ptr<const Job> find_job(Backend& backend, JobId id);
+/// Empty unless `text` is a number that could be a job's.
+std::optional<JobId> job_number(std::string_view text);
+
+enum class TaskState { queued, held, deferred, parked, running, suspended, stopping, finished };
+TaskState task_state(const State& state, const Job& job, Index task, Time now);
+/// Whether all of the job waits for other jobs.
+bool awaits_jobs(const State& state, const Job& job);
+
+/// The current or else the last run of each of some tasks.
+std::map<Index, Run> latest_runs(Backend& backend, const Job& job, const IndexSet& tasks);
+
+/// Visits live jobs, and those that finished since a given time, in the order of their ids and a slice at a time.
+void for_each_job(Command& command, std::optional<Time> finished_since,
+                  std::function<void(Command&, const Job&)> visit);
+
+/// The queue of that name; the other dialects' names for a first queue reach it too.
+const Queue* find_queue(const Site& site, std::string_view name);
+/// The queue that a job is listed under.
+std::string queue_of(const Job& job, const Run* run);
+
+/// The job that an earlier try at this submission made, if it did.
+std::optional<JobId> submitted_before(Command& command);
+/// The part of a demand that says whose it is.
+Demand demand_of(const Account& owner, const Description& description);
+/// Checks what any client might have got wrong, stores the script and the environment, and submits the job.
+JobId admit(Command& command, Job job, const Submission& submission);
+void amend(Command& command, const Job& job);
+
+/// A job's description with `qalter`'s flags applied. Changed variables are stored as the job's new environment.
+Job altered(Command& command, const Job& job, const std::vector<Option>& flags);
+Settings environment_of(Backend& backend, const Job& job);
+
+/// Gives an interactive job a terminal like the caller's.
+void give_terminal(const Command& command, Description& description);
+/// Connects the command's streams to the job's once it starts, and ends the job if the command goes away.
+void attach_to_job(Command& command, JobId id, std::function<void(Command&)> on_start, Command::OnClosed on_closed);
+/// The caller's own running job, for starting a task in.
+const Run& own_run(Command& command, JobId id, Index task);
+/// The status that a shell would give.
+int shell_status(const Outcome& outcome);
+
+}  // namespace oneq

@@ -1,0 +1,137 @@
+#include "compat/launching.hpp"
+
+#include <cctype>
+
+#include "compat/jobs.hpp"
+#include "compat/personality.hpp"
+
+namespace oneq {
+namespace {
+
+void stretch_walltime(const Layout& layout, const Run& run, Limits& limits) {
+  if (!layout.site().policy.scale_walltime || !limits.walltime) return;
+  const auto speed = [&](const Share& share) { return layout.host(share.node).speed(); };
+  *limits.walltime /= speed(std::ranges::min(run.allocation.shares, {}, speed));
+}
+
+/// On a node with GPUs a job sees its own and no others, even if it has none.
+std::optional<std::string> visible_devices(const State& state, const Run& run, NodeId node) {
+  if (state.machines.at(node).node.gpus() == 0) return std::nullopt;
+  IndexSet gpus;
+  for (const Share& share : run.allocation.shares) {
+    if (share.node == node) gpus |= share.gpus;
+  }
+  return fmt::format("{}", fmt::join(gpus.elements(), ","));
+}
+
+}  // namespace
+
+IndexSet cores_of(const State& state, const Run& run, NodeId node) {
+  const Node& host = state.machines.at(node).node;
+  const std::size_t count = host.hardware ? host.hardware->cores.size() : 0;
+  IndexSet cores;
+  for (const Share& share : run.allocation.shares) {
+    if (share.node != node || count == 0) continue;
+    for (const Index slot : share.slots.lowest(count * 2).elements()) cores |= IndexSet::of(slot % count);
+  }
+  // A job that has the node to itself has all of its cores.
+  const Request& request = state.jobs.at(run.key.job).job.demand.request;
+  const bool alone = sharing_of(state.layout(), state.layout().host(node), request) == Sharing::exclusive;
+  if (alone) cores = IndexSet::first_n(count);
+  const IndexSet wished =
+      request.cores && host.hardware ? cores_in_pattern(host.hardware->cores, cores, *request.cores) : IndexSet{};
+  return wished.empty() ? cores : wished;
+}
+
+Program program_on(const State& state, const Run& run, NodeId node) {
+  const Node& host = state.machines.at(node).node;
+  Program program;
+  if (!state.site.virtual_nodes.empty()) program.host = host.name;
+  if (state.site.bind_cores && host.hardware) {
+    for (const Index core : cores_of(state, run, node).elements())
+      program.threads |= host.hardware->cores[core].threads;
+  }
+  if (const auto devices = visible_devices(state, run, node)) program.variables["CUDA_VISIBLE_DEVICES"] = *devices;
+  return program;
+}
+
+std::string spool_path(const Home& home, const RunKey& key, std::string_view kind) {
+  return fmt::format("{}/{}.{}.{}", home.spool(), number(key.job), key.task, kind);
+}
+
+Launch make_launch(Backend& backend, const Job& job, const Run& run) {
+  const Description& description = job.description;
+  const Personality& personality = personality_of(description.dialect);
+  Launch launch{.key = run.key,
+                .user = job.demand.owner,
+                .group = job.demand.group,
+                .folder = description.start_folder,
+                .environment = environment_of(backend, job),
+                .main = program_on(backend.state(), run, run.allocation.shares.front().node),
+                .limits = job.demand.request.limits,
+                .codes = personality.codes(description.dialect)};
+  Settings& environment = launch.environment;
+  environment["ONEQ_HOME"] = backend.home().path;
+  environment["PATH"] =
+      backend.home().commands() + ":" + setting_or(environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
+  environment["ENVIRONMENT"] = "BATCH";
+
+  if (!description.is_command) {
+    launch.files.push_back({spool_path(backend.home(), run.key, "sh"), backend.store().blob(job.script), true});
+    launch.main.words = {launch.files.back().path};
+  } else if (!description.script_name.empty()) {
+    launch.main.words = {description.script_name};
+  }
+  launch.main.words.insert(launch.main.words.end(), description.arguments.begin(), description.arguments.end());
+  if (description.interactive) launch.main.channel = number(job.id);
+  if (const std::string* size = find_in(description.extras, extra::terminal)) {
+    const auto dimension = [](std::string_view text) {
+      return static_cast<std::uint16_t>(number(job_number(text).value_or(JobId{})));
+    };
+    launch.main.terminal = {dimension(cut(*size, 'x').first), dimension(cut(*size, 'x').second)};
+  }
+  personality.complete_launch(backend, job, run, launch);
+  stretch_walltime(backend.state().layout(), run, launch.limits);
+  return launch;
+}
+
+std::string expand(std::string_view text, const Settings& values) {
+  std::string result;
+  for (std::size_t dollar = 0; (dollar = text.find('$')) != std::string_view::npos;) {
+    result += text.substr(0, dollar);
+    text.remove_prefix(dollar + 1);
+    const bool braced = text.starts_with('{');
+    const std::string_view rest = text.substr(braced ? 1 : 0);
+    // The longest name that fits, so that "$JOB_NAME_$JOB_ID" works as it does in the originals.
+    const Settings::value_type* best = nullptr;
+    for (const auto& entry : values) {
+      const bool fits = rest.starts_with(entry.first) && (!braced || rest.substr(entry.first.size()).starts_with('}'));
+      if (fits && !entry.first.empty()) best = &entry;
+    }
+    result += best != nullptr ? best->second : "$";
+    if (best != nullptr) text.remove_prefix(best->first.size() + (braced ? 2 : 0));
+  }
+  return result += text;
+}
+
+Names literally(Names words) {
+  for (std::string& word : words) word = replace_all(replace_all(std::move(word), "{", "{{"), "}", "}}");
+  return words;
+}
+
+Names mail_addresses(const Job& job, const std::string& domain) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || contains(std::string_view("@._+-=%"), letter);
+  };
+  Names addresses;
+  const std::string& given = job.description.mail_users;
+  for (std::string address :
+       split(given.empty() ? job.demand.owner : expand(given, {{"USER", job.demand.owner}}), ", ")) {
+    if (address.find('@') == std::string::npos) address += "@" + domain;
+    // Anything else could be taken for an option, a file or a pipe by the mail program.
+    if (!address.starts_with('-') && std::ranges::all_of(address, plain)) addresses.push_back(std::move(address));
+  }
+  return addresses;
+}
+
+}  // namespace oneq

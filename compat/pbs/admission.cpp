@@ -1,0 +1,194 @@
+#include "compat/pbs/admission.hpp"
+
+#include "compat/pbs/ids.hpp"
+#include "compat/pbs/request.hpp"
+#include "compat/reasons.hpp"
+#include "parsers/values.hpp"
+
+namespace oneq::pbs {
+namespace {
+
+using Kind = Refusal::Kind;
+
+Values ceilings_of(const Site& site, const Queue& queue) {
+  Values ceilings;
+  for (const auto& [name, limit] : queue.maximum) {
+    // The rest are limits that only Grid Engine's jobs have.
+    if (limit.value && !name.starts_with("h_") && !name.starts_with("s_")) ceilings[name] = *limit.value;
+  }
+  ceilings.insert(site.maximum.begin(), site.maximum.end());
+  return ceilings;
+}
+
+void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
+  static const Names shapes{"nodes", "select", "procs", "ncpus"};
+  const auto offer = [&](const std::string& name, const Value& value) {
+    const bool shaped =
+        std::ranges::any_of(shapes, [&](const std::string& shape) { return resources.contains(shape); });
+    const bool clashes = (shaped && contains(shapes, name)) || (name == "mem" && resources.contains("select"));
+    if (clashes || name == "neednodes" || name == "nodect" || name == "procct") return;
+    resources.try_emplace(name, print_value(value, resource_type(site, name), Notation::pbs));
+  };
+  for (const Values* defaults : {&queue.defaults, &site.defaults}) {
+    for (const auto& [name, value] : *defaults) offer(name, value);
+  }
+  // A maximum of time stands in for a missing default. One of memory would reserve that much for every job.
+  for (const auto& [name, value] : ceilings_of(site, queue)) {
+    if (resource_type(site, name) == ValueType::duration) offer(name, value);
+  }
+}
+
+std::optional<Amount> amount_of(const Site& site, const Job& job, const std::string& name) {
+  const Request& request = job.demand.request;
+  if (name == "nodect" || name == "nodes")
+    return job.description.resources.contains("procs") ? 1 : request.least_pieces();
+  if (name == "procct" || name == "ncpus") return request.least_slots();
+  Amount total = 0;
+  for (const Chunk& chunk : request.chunks) total += chunk.least * (name == "mem" ? chunk.memory : chunk.gpus);
+  if ((name == "mem" || name == "gpus" || name == "ngpus") && total > 0 && !job.description.resources.contains(name))
+    return total;
+  return asked_amount(site, job.description, name);
+}
+
+void check_limits(const Site& site, const Queue& queue, Job& job) {
+  const auto text = [&](const std::string& name, const Value& value) {
+    return print_value(value, resource_type(site, name), Notation::pbs);
+  };
+  for (const auto& [name, most] : ceilings_of(site, queue)) {
+    if (resource_type(site, name) == ValueType::text && name != "nodes") continue;
+    if (amount_of(site, job, name) > most.amount)
+      refuse(Kind::impossible, "queue {} allows at most {}={}", queue.name, name, text(name, most));
+    std::optional<Amount>& memory = job.demand.request.limits.memory;
+    if ((name == "mem" || name == "vmem") && !memory) memory = most.amount;
+  }
+  for (const auto& [name, least] : queue.minimum) {
+    const std::optional<Amount> amount = amount_of(site, job, name);
+    if (amount && *amount < least.amount)
+      refuse(Kind::impossible, "queue {} takes only jobs with at least {}={}", queue.name, name, text(name, least));
+  }
+}
+
+void check_access(const Command& command, const Queue& queue, const Job& job) {
+  const Site& site = command.site();
+  const Demand& who = job.demand;
+  const auto switched = [](const std::string& flag, const std::string& entries) {
+    return AccessList{!flag.empty() && parse_boolean(flag), split(entries, ",")};
+  };
+  const AccessList server_users =
+      switched(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
+  if (!server_users.admits(who.owner)) refuse(Kind::forbidden, "{} is not in the server's acl_users", who.owner);
+
+  const bool any_group =
+      parse_boolean(queue.option("acl_group_sloppy", setting_or(site.options, "acl_group_sloppy", "False")));
+  bool by_group = queue.groups.admits(who.group);
+  for (const auto& [group, gid] : any_group ? find_account(who.owner).value_or(Account{}).groups : ByName<gid_t>{}) {
+    by_group = by_group || queue.groups.admits(group);
+  }
+  const bool either = parse_boolean(queue.option("acl_logic_or", setting_or(site.options, "acl_logic_or", "False"))) &&
+                      queue.users.enabled == true && queue.groups.enabled == true;
+  if (either ? !queue.users.admits(who.owner) && !by_group : !queue.users.admits(who.owner) || !by_group) {
+    refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
+  }
+  const AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
+  if (hosts.enabled == true && std::ranges::none_of(hosts.entries, [&](const std::string& host) {
+        return host_matches(host, site.server_name);
+      })) {
+    refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, site.server_name);
+  }
+}
+
+void check_kind(const Queue& queue, const Description& description) {
+  const bool rerunnable = description.rerunnable.value_or(true);
+  const bool tolerant = description.extras.contains("fault_tolerant");
+  const ByName<bool> kinds{{"interactive", description.interactive},
+                           {"batch", !description.interactive},
+                           {"rerunable", rerunnable},
+                           {"nonrerunable", !rerunnable},
+                           {"fault_tolerant", tolerant},
+                           {"fault_intolerant", !tolerant},
+                           {"job_array", description.array.has_value()}};
+  for (const std::string& kind : split(queue.option("disallowed_types"), ",")) {
+    if (const bool* is = find_in(kinds, kind); is != nullptr && *is)
+      refuse(Kind::forbidden, "queue {} takes no {} jobs", queue.name, kind);
+  }
+}
+
+void check_room(const Command& command, const Queue& queue, const Job& job) {
+  const auto check = [&](const std::string& limit, bool in_queue, bool of_user) {
+    if (limit.empty() || parse_count(limit) == 0) return;
+    std::uint64_t count = job.tasks().size();
+    for (const auto& [id, live] : command.state().jobs) {
+      const Demand& other = live.job.demand;
+      if (id != job.id && (!in_queue || other.queue == queue.name) && (!of_user || other.owner == job.demand.owner)) {
+        count += live.job.waiting.size() + live.job.running.size();
+      }
+    }
+    if (count <= parse_count(limit)) return;
+    refuse(Kind::queue_full, "{} allows {} jobs{}", in_queue ? "queue " + queue.name : "the server", limit,
+           of_user ? " for each user" : "");
+  };
+  check(queue.option("max_queuable"), true, false);
+  check(queue.option("max_user_queuable"), true, true);
+  check(setting_or(command.site().options, "max_user_queuable"), false, true);
+}
+
+void assess(Command& command, Job& job, const Queue& queue) {
+  job.demand.queue = queue.name;
+  job.demand.request = make_request(command.layout(), job.description);
+  check_limits(command.site(), queue, job);
+}
+
+/// PBS Pro accepts such a job, and lets it wait.
+void check_possible(Command& command, const Job& job) {
+  const bool refuses = job.description.dialect == Dialect::torque;
+  if (!refuses && !command.call.wants_advice) return;
+  const std::optional<std::string> reason = impossibility(command.backend, job.demand);
+  if (reason && refuses) refuse(Kind::impossible, "cannot locate feasible nodes: {}", *reason);
+  if (reason) command.advise("as the cluster is now, this job can never start: " + *reason);
+}
+
+void enter(Command& command, Job& job, const Queue& queue, Names route) {
+  const Site& site = command.site();
+  if (contains(route, queue.name)) refuse(Kind::unknown_queue, "the routes from queue {} lead back to it", queue.name);
+  if (!queue.enabled.value_or(false)) refuse(Kind::forbidden, "Queue is not enabled: {}", queue.name);
+  if (route.empty() && queue.from_route_only.value_or(false))
+    refuse(Kind::forbidden, "queue {} takes jobs only from routing queues", queue.name);
+  check_access(command, queue, job);
+  check_kind(queue, job.description);
+  check_room(command, queue, job);
+  if (!queue.routes.value_or(false)) {
+    add_defaults(site, queue, job.description.resources);
+    assess(command, job, queue);
+    return check_possible(command, job);
+  }
+  for (const auto& [name, value] : queue.defaults) job.description.resources.try_emplace(name, value.text);
+  assess(command, job, queue);
+  if (!queue.started.value_or(false)) return;  // it is routed when the queue is started
+
+  route.push_back(queue.name);
+  Names refusals;
+  for (const std::string& destination : queue.destinations) {
+    Job attempt = job;
+    try {
+      enter(command, attempt, queue_named(site, queue_in_destination(site, destination)), route);
+      job = std::move(attempt);
+      return;
+    } catch (const Refusal& refusal) {
+      refusals.emplace_back(refusal.what());
+    }
+  }
+  refuse(Kind::impossible, "Job rejected by all possible destinations: {}",
+         refusals.empty() ? "there are none" : join(refusals, "; "));
+}
+
+}  // namespace
+
+void enqueue(Command& command, Job& job, const Queue& queue) { enter(command, job, queue, {}); }
+
+void reassess(Command& command, Job& job) {
+  assess(command, job, queue_named(command.site(), job.demand.queue));
+  if (job.running.empty() && !queue_named(command.site(), job.demand.queue).routes.value_or(false))
+    check_possible(command, job);
+}
+
+}  // namespace oneq::pbs

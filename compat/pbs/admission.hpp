@@ -1,0 +1,27 @@
+#pragma once
+
+// What a queue does to a job that enters it: routing, defaults, limits and access.
+
+#include "compat/command.hpp"
+
+namespace oneq::pbs {
+
+/// Puts a job into the queue, or into one that it routes to, and works out its demand there.
+void enqueue(Command& command, Job& job, const Queue& queue);
+
+/// Works out the demand of a job that stays in its queue.
+void reassess(Command& command, Job& job);
+
+/// A job that awaits this one's submission. A `before` dependency then belongs to that job.
+struct Successor {
+  JobId job{};
+  std::optional<Dependency::On> on;
+};
+
+/// Sets the job's own dependencies from `-W depend`.
+std::vector<Successor> read_dependencies(Command& command, Job& job);
+void link_successors(Command& command, JobId id, const std::vector<Successor>& successors);
+/// As `qstat -f` shows them.
+std::string dependency_text(const Command& command, const Job& job);
+
+}  // namespace oneq::pbs

@@ -1,0 +1,489 @@
+#include "compat/pbs/attributes.hpp"
+
+#include "compat/pbs/request.hpp"
+#include "compat/resources.hpp"
+#include "parsers/nodes_file.hpp"
+#include "parsers/requests.hpp"
+
+namespace oneq::pbs {
+namespace {
+
+using Text = std::optional<std::string>;
+
+Settings only(Text text) { return text && !text->empty() ? Settings{{"", std::move(*text)}} : Settings{}; }
+std::string boolean_text(bool flag) { return flag ? "True" : "False"; }
+
+Text text_of(const std::string& text) { return text; }
+Text text_of(bool flag) { return boolean_text(flag); }
+Text text_of(std::uint32_t count) { return std::to_string(count); }
+Text text_of(const Names& names) { return join(names, ","); }
+template <class T>
+Text text_of(const std::optional<T>& value) {
+  return value ? text_of(*value) : std::nullopt;
+}
+
+void assign(std::string& field, const std::string& text) { field = text; }
+void assign(bool& field, const std::string& text) { field = parse_boolean(text); }
+void assign(std::uint32_t& field, const std::string& text) { field = parse_count(text); }
+void assign(Names& field, const std::string& text) { field = split(text, ", "); }
+template <class T>
+void assign(std::optional<T>& field, const std::string& text) {
+  assign(field.emplace(), text);
+}
+
+/// An attribute that is a field of the model, reached by a path of members.
+template <class Object, auto... Path>
+Attribute<Object> field(std::string_view name, bool guarded = false) {
+  using Field = std::remove_cvref_t<decltype((std::declval<Object&>().*....*Path))>;
+  using Shape = typename Attribute<Object>::Shape;
+  const Shape shape = std::is_same_v<Field, Names>                          ? Shape::list
+                      : std::is_same_v<Field, std::optional<std::uint32_t>> ? Shape::number
+                                                                            : Shape::word;
+  return {name, shape, [](const Object& object, const Site& /*site*/) { return only(text_of((object.*....*Path))); },
+          [](Object& object, Edit& edit) {
+            Field& target = (object.*....*Path);
+            edit.text ? assign(target, *edit.text) : void(target = Field{});
+          },
+          guarded};
+}
+
+enum class Form { word, list, count, flag, time };
+
+std::string tidy(Form form, const std::string& text) {
+  if (form == Form::count) return std::to_string(parse_count(text));
+  if (form == Form::flag) return boolean_text(parse_boolean(text));
+  if (form == Form::time) return print_duration(parse_duration(text, Notation::pbs));
+  return form == Form::list ? join(split(text, ", "), ",") : text;
+}
+
+std::string& option_text(std::string& text) { return text; }
+std::string& option_text(PerHost<std::string>& text) { return text.value; }
+const std::string& option_text(const std::string& text) { return text; }
+const std::string& option_text(const PerHost<std::string>& text) { return text.value; }
+
+/// An attribute that only this dialect reads, kept among the object's options.
+template <class Object>
+Attribute<Object> option(std::string_view name, Form form, bool guarded = false) {
+  using Shape = typename Attribute<Object>::Shape;
+  return {name,
+          form == Form::list    ? Shape::list
+          : form == Form::count ? Shape::number
+                                : Shape::word,
+          [name](const Object& object, const Site& /*site*/) {
+            const auto* found = find_in(object.options, name);
+            return found != nullptr ? only(option_text(*found)) : Settings{};
+          },
+          [name, form](Object& object, Edit& edit) {
+            edit.text ? void(option_text(object.options[std::string(name)]) = tidy(form, *edit.text))
+                      : void(object.options.erase(std::string(name)));
+          },
+          guarded};
+}
+
+/// Settings that tuned the originals' daemons. They are kept and printed, and have no effect.
+template <class Object>
+void add_inert(AttributeTable<Object>& table, Form form, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) table.push_back(option<Object>(name, form));
+}
+
+Settings printed(const Values& values, const Site& site) {
+  Settings texts;
+  for (const auto& [name, value] : values) {
+    const Resource* defined = find_resource(site, name);
+    if (name == counted::slots) continue;
+    const ValueType type = defined != nullptr ? defined->type : resource_type(site, name);
+    texts[name] =
+        type == ValueType::boolean ? boolean_text(value.amount != 0) : print_value(value, type, Notation::pbs);
+  }
+  return texts;
+}
+
+void put(Values& values, Edit& edit) {
+  edit.text ? void(values[edit.member] = parse_resource(edit.site.read(), edit.member, *edit.text))
+            : void(values.erase(edit.member));
+}
+
+template <class Object, Values Object::*Field>
+Attribute<Object> resource_family(std::string_view name) {
+  return {name, Attribute<Object>::Shape::word,
+          [](const Object& object, const Site& site) { return printed(object.*Field, site); },
+          [](Object& object, Edit& edit) { put(object.*Field, edit); }};
+}
+
+/// Torque has no command to define a resource, so giving an amount of an unknown one defines it.
+void put_capacity(Values& values, Edit& edit, Resource::Consumed consumed) {
+  if (edit.text && edit.dialect == Dialect::torque && find_resource(edit.site.read(), edit.member) == nullptr) {
+    check_object_name(edit.member);
+    const bool countable = is_number(edit.text->substr(0, 1));
+    const ValueType type = !countable ? ValueType::text : is_number(*edit.text) ? ValueType::integer : ValueType::size;
+    edit.site.write().resources.push_back({.name = edit.member,
+                                           .shortcut = edit.member,
+                                           .type = type,
+                                           .relation = countable ? Relation::at_most : Relation::equal,
+                                           .consumed = countable ? consumed : Resource::Consumed::no});
+  }
+  const Resource* resource = find_resource(edit.site.read(), edit.member);
+  if (resource == nullptr)
+    refuse("unknown resource; define it first: qmgr -c 'create resource {} type=string,flag=h'", edit.member);
+  edit.text ? void(values[resource->name] = parse_value(*edit.text, resource->type, Notation::pbs))
+            : void(values.erase(resource->name));
+  if (resource->open_where_unstated && resource->consumed == Resource::Consumed::no) {
+    find_named(edit.site.write().resources, resource->name)->open_where_unstated = false;
+  }
+}
+
+/// Torque sites overstate these so that jobs are accepted for nodes yet to come. They are kept, and bound nothing.
+bool is_nominal_capacity(std::string_view name) {
+  return contains(std::array{"nodect", "nodes", "ncpus", "procct", "procs", "mem", "vmem"}, name);
+}
+
+template <class Object>
+Attribute<Object> capacity_family(Values& (*values_of)(Object&)) {
+  constexpr std::string_view family = "resources_available.";
+  return {family, Attribute<Object>::Shape::word,
+          [values_of, family](const Object& object, const Site& site) {
+            Settings texts = printed(values_of(const_cast<Object&>(object)), site);
+            for (const auto& [name, text] : object.options) {
+              if (name.starts_with(family)) texts[name.substr(family.size())] = option_text(text);
+            }
+            return texts;
+          },
+          [values_of, family](Object& object, Edit& edit) {
+            if (!is_nominal_capacity(edit.member) || find_resource(edit.site.read(), edit.member) != nullptr) {
+              return put_capacity(values_of(object), edit, Resource::Consumed::per_job);
+            }
+            const std::string key = std::string(family) + edit.member;
+            edit.text ? void(option_text(object.options[key]) =
+                                 parse_resource(edit.site.read(), edit.member, *edit.text).text)
+                      : void(object.options.erase(key));
+          }};
+}
+
+void set_extra_resources(Site& site, Edit& edit) {
+  option<Site>("extra_resc", Form::list).write(site, edit);
+  for (const std::string& name : split(edit.text.value_or(""), ", ")) {
+    check_object_name(name);
+    if (find_resource(site, name) != nullptr) continue;
+    site.resources.push_back({.name = name,
+                              .shortcut = name,
+                              .type = ValueType::text,
+                              .relation = Relation::equal,
+                              .open_where_unstated = true});
+  }
+}
+
+/// Where a queue does not check its list of hosts at submission, Maui takes that for the queue's nodes.
+template <class Row>
+Row steering_hosts(Row row) {
+  row.write = [write = row.write](Queue& queue, Edit& edit) {
+    const auto steers = [&] { return !queue.option("acl_hosts").empty() && queue.option("acl_host_enable") != "True"; };
+    const bool steered = steers();
+    write(queue, edit);
+    if (steers() || steered)
+      queue.hosts = steers() ? std::optional(split(queue.option("acl_hosts"), ",")) : std::nullopt;
+  };
+  return row;
+}
+
+Attribute<Queue> queue_type() {
+  return {"queue_type", Attribute<Queue>::Shape::word,
+          [](const Queue& queue, const Site& /*site*/) {
+            return only(queue.routes ? Text(*queue.routes ? "Route" : "Execution") : std::nullopt);
+          },
+          [](Queue& queue, Edit& edit) {
+            const std::string word = lower(edit.text.value_or("execution"));
+            if (word.empty() ||
+                !(std::string_view("execution").starts_with(word) || std::string_view("route").starts_with(word))) {
+              refuse("\"{}\" is not execution or route", word);
+            }
+            queue.routes = word[0] == 'r';
+          }};
+}
+
+Attribute<Queue> queue_maxima() {
+  return {"resources_max.", Attribute<Queue>::Shape::word,
+          [](const Queue& queue, const Site& site) {
+            Values values;
+            for (const auto& [name, limit] : queue.maximum) {
+              if (limit.value && !name.starts_with("h_") && !name.starts_with("s_")) values[name] = *limit.value;
+            }
+            return printed(values, site);
+          },
+          [](Queue& queue, Edit& edit) {
+            edit.text
+                ? void(queue.maximum[edit.member].value = parse_resource(edit.site.read(), edit.member, *edit.text))
+                : void(queue.maximum.erase(edit.member));
+          }};
+}
+
+Attribute<Queue> queue_defaults() {
+  Attribute<Queue> row = resource_family<Queue, &Queue::defaults>("resources_default.");
+  row.write = [](Queue& queue, Edit& edit) {
+    put(queue.defaults, edit);
+    if (edit.member != "neednodes") return;
+    queue.needs = {};
+    for (const Chunk& chunk : edit.text ? parse_node_request(*edit.text) : std::vector<Chunk>{})
+      queue.needs.require(chunk.where);
+  };
+  return row;
+}
+
+void set_node_resource(Node& node, Edit& edit) {
+  const bool own = find_resource(edit.site.read(), edit.member) == nullptr;
+  if (own && edit.member == "mem") {
+    node.memory = edit.text ? std::optional(parse_value(*edit.text, ValueType::size, Notation::pbs)) : std::nullopt;
+  } else if (own && edit.member == "ncpus") {
+    node.declared.slots = parse_integer(edit.text.value_or("1"), 1, max_node_slots);
+  } else if (own && (edit.member == "ngpus" || edit.member == "gpus")) {
+    node.declared.gpus =
+        edit.text ? std::optional<std::uint32_t>(parse_integer(*edit.text, 0, max_node_slots)) : std::nullopt;
+  } else {
+    put_capacity(node.resources, edit, Resource::Consumed::per_piece);
+  }
+}
+
+void set_node_state(Node& node, Edit& edit) {
+  const Names states = split(lower(edit.text.value_or("")), ", ");
+  for (const std::string& state : states) {
+    if (!contains(std::array{"free", "offline", "down", "job-exclusive", "busy", "state-unknown"}, state))
+      refuse("\"{}\" is not free or offline", state);
+  }
+  node.offline = contains(states, "offline") || states == Names{"down"};
+}
+
+const ByName<ValueType> resource_types{{"boolean", ValueType::boolean}, {"long", ValueType::integer},
+                                       {"float", ValueType::real},      {"size", ValueType::size},
+                                       {"string", ValueType::text},     {"string_array", ValueType::text}};
+
+}  // namespace
+
+const AttributeTable<Site>& server_attributes() {
+  using Shape = Attribute<Site>::Shape;
+  static const AttributeTable<Site> table = [] {
+    AttributeTable<Site> rows{
+        field<Site, &Site::scheduling>("scheduling"),
+        field<Site, &Site::ceilings, &RunCeilings::total>("max_running"),
+        field<Site, &Site::ceilings, &RunCeilings::per_user>("max_user_run"),
+        field<Site, &Site::ceilings, &RunCeilings::per_group>("max_group_run"),
+        option<Site>("max_user_queuable", Form::count),
+        option<Site>("acl_user_enable", Form::flag, true),
+        option<Site>("acl_users", Form::list, true),
+        option<Site>("acl_logic_or", Form::flag, true),
+        option<Site>("acl_group_sloppy", Form::flag, true),
+        field<Site, &Site::managers>("managers", true),
+        field<Site, &Site::operators>("operators", true),
+        {"default_queue", Shape::word, field<Site, &Site::default_queue>("").read,
+         [](Site& site, Edit& edit) { site.default_queue = edit.text ? queue_named(site, *edit.text).name : ""; }},
+        option<Site>("mail_from", Form::word, true),
+        option<Site>("mail_domain", Form::word, true),
+        option<Site>("no_mail_force", Form::flag),
+        option<Site>("query_other_jobs", Form::flag, true),
+        capacity_family<Site>([](Site& site) -> Values& { return site.global_resources; }),
+        resource_family<Site, &Site::defaults>("resources_default."),
+        resource_family<Site, &Site::maximum>("resources_max."),
+        {"extra_resc", Shape::list, option<Site>("extra_resc", Form::list).read, set_extra_resources},
+        option<Site>("keep_completed", Form::count),
+        option<Site>("job_history_duration", Form::time),
+        option<Site>("kill_delay", Form::count),
+        option<Site>("max_job_array_size", Form::count),
+        option<Site>("max_array_size", Form::count),
+        option<Site>("max_slot_limit", Form::count),
+        option<Site>("comment", Form::word),
+        {"bind_cores", Shape::word,
+         [](const Site& site, const Site& /*same*/) { return only(site.bind_cores ? std::nullopt : text_of(false)); },
+         [](Site& site, Edit& edit) { site.bind_cores = parse_boolean(edit.text.value_or("true")); }},
+    };
+    add_inert(rows, Form::list,
+              {"acl_hosts", "submit_hosts", "acl_roots", "authorized_users", "dont_write_nodes_file"});
+    add_inert(rows, Form::count,
+              {"log_events",
+               "log_level",
+               "log_file_max_size",
+               "log_file_roll_depth",
+               "log_keep_days",
+               "scheduler_iteration",
+               "node_ping_rate",
+               "node_check_rate",
+               "tcp_timeout",
+               "tcp_incoming_timeout",
+               "job_stat_rate",
+               "job_start_timeout",
+               "job_sync_timeout",
+               "job_force_cancel_time",
+               "job_log_keep_days",
+               "job_log_file_max_size",
+               "job_log_file_roll_depth",
+               "job_full_report_time",
+               "accounting_keep_days",
+               "min_threads",
+               "max_threads",
+               "thread_idle_seconds",
+               "nppcu",
+               "np_default",
+               "clone_batch_size",
+               "clone_batch_delay",
+               "idle_slot_limit",
+               "lock_file_check_time",
+               "lock_file_update_time",
+               "timeout_for_job_delete",
+               "timeout_for_job_requeue",
+               "exit_code_canceled_job",
+               "email_batch_seconds"});
+    add_inert(rows, Form::flag,
+              {"acl_host_enable",
+               "allow_node_submit",
+               "allow_proxy_user",
+               "auto_node_np",
+               "poll_jobs",
+               "mom_job_sync",
+               "job_nanny",
+               "down_on_error",
+               "node_pack",
+               "moab_array_compatible",
+               "record_job_info",
+               "record_job_script",
+               "use_jobs_subdirs",
+               "display_job_server_suffix",
+               "disable_server_id_check",
+               "copy_on_rerun",
+               "note_append_on_error",
+               "pass_cpu_clock",
+               "ghost_array_recovery",
+               "cgroup_per_task",
+               "legacy_vmem",
+               "job_history_enable",
+               "disable_automatic_requeue"});
+    add_inert(rows, Form::word, {"server_name", "node_suffix", "checkpoint_dir", "lock_file", "default_gpu_mode"});
+    return rows;
+  }();
+  return table;
+}
+
+const AttributeTable<Queue>& queue_attributes() {
+  static const AttributeTable<Queue> table = [] {
+    AttributeTable<Queue> rows{
+        queue_type(),
+        option<Queue>("Priority", Form::word),
+        option<Queue>("max_queuable", Form::count),
+        option<Queue>("max_user_queuable", Form::count),
+        field<Queue, &Queue::ceilings, &RunCeilings::total>("max_running"),
+        steering_hosts(option<Queue>("acl_host_enable", Form::flag, true)),
+        steering_hosts(option<Queue>("acl_hosts", Form::list, true)),
+        field<Queue, &Queue::users, &AccessList::enabled>("acl_user_enable", true),
+        field<Queue, &Queue::users, &AccessList::entries>("acl_users", true),
+        field<Queue, &Queue::from_route_only>("from_route_only"),
+        queue_maxima(),
+        resource_family<Queue, &Queue::minimum>("resources_min."),
+        queue_defaults(),
+        field<Queue, &Queue::groups, &AccessList::enabled>("acl_group_enable", true),
+        field<Queue, &Queue::groups, &AccessList::entries>("acl_groups", true),
+        option<Queue>("acl_logic_or", Form::flag, true),
+        option<Queue>("acl_group_sloppy", Form::flag, true),
+        capacity_family<Queue>([](Queue& queue) -> Values& { return queue.resources.value; }),
+        option<Queue>("disallowed_types", Form::list),
+        option<Queue>("kill_delay", Form::count),
+        field<Queue, &Queue::ceilings, &RunCeilings::per_user>("max_user_run"),
+        field<Queue, &Queue::ceilings, &RunCeilings::per_group>("max_group_run"),
+        option<Queue>("keep_completed", Form::count),
+        field<Queue, &Queue::destinations>("route_destinations"),
+    };
+    find_named(rows, "Priority")->write = [](Queue& queue, Edit& edit) {
+      if (edit.text) parse_integer(*edit.text, std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
+      option<Queue>("Priority", Form::word).write(queue, edit);
+    };
+    add_inert(rows, Form::flag, {"route_held_jobs", "route_waiting_jobs", "is_transit", "alt_router", "ghost_queue"});
+    add_inert(rows, Form::count, {"route_retry_time", "route_lifetime"});
+    add_inert(rows, Form::word, {"checkpoint_dir", "checkpoint_min", "checkpoint_defaults"});
+    rows.push_back(field<Queue, &Queue::enabled>("enabled"));
+    rows.push_back(field<Queue, &Queue::started>("started"));
+    return rows;
+  }();
+  return table;
+}
+
+const AttributeTable<Node>& node_attributes() {
+  using Shape = Attribute<Node>::Shape;
+  static const AttributeTable<Node> table = [] {
+    AttributeTable<Node> rows{
+        {"state", Shape::list,
+         [](const Node& node, const Site& /*site*/) { return only(node.offline ? "offline" : "free"); },
+         set_node_state},
+        {"np", Shape::number, field<Node, &Node::declared, &Declaration::slots>("").read,
+         [](Node& node, Edit& edit) {
+           node.declared.slots = parse_integer(edit.text.value_or("1"), 1, max_node_slots);
+         }},
+        {"properties", Shape::list, field<Node, &Node::declared, &Declaration::properties>("").read,
+         [](Node& node, Edit& edit) {
+           node.declared.properties.clear();
+           for (const std::string& property : split(edit.text.value_or(""), ", ")) {
+             check_property(property);
+             add_once(node.declared.properties, property);
+           }
+         }},
+        {"ntype", Shape::word, [](const Node& /*node*/, const Site& /*site*/) { return only("cluster"); },
+         [](Node& /*node*/, Edit& edit) {
+           if (edit.text.value_or("cluster") != "cluster") refuse("only nodes of type cluster are supported");
+         }},
+        field<Node, &Node::note>("note"),
+        {"comment", Shape::word, [](const Node& /*node*/, const Site& /*site*/) { return Settings{}; },
+         field<Node, &Node::note>("").write},
+        {"gpus", Shape::number, field<Node, &Node::declared, &Declaration::gpus>("").read,
+         [](Node& node, Edit& edit) {
+           node.declared.gpus =
+               edit.text ? std::optional<std::uint32_t>(parse_integer(*edit.text, 0, max_node_slots)) : std::nullopt;
+         }},
+        {"resources_available.", Shape::word,
+         [](const Node& node, const Site& site) {
+           Settings texts = printed(node.resources, site);
+           if (node.memory) texts.try_emplace("mem", print_value(*node.memory, ValueType::size, Notation::pbs));
+           return texts;
+         },
+         set_node_resource},
+    };
+    add_inert(rows, Form::count, {"mom_service_port", "mom_manager_port", "num_node_boards"});
+    add_inert(rows, Form::word, {"power_state", "numa_board_str"});
+    return rows;
+  }();
+  return table;
+}
+
+const AttributeTable<Resource>& resource_attributes() {
+  using Shape = Attribute<Resource>::Shape;
+  static const AttributeTable<Resource> table{
+      {"type", Shape::word,
+       [](const Resource& resource, const Site& /*site*/) {
+         const auto named =
+             std::ranges::find_if(resource_types, [&](const auto& entry) { return entry.second == resource.type; });
+         return only(named != resource_types.end() ? named->first : "string");
+       },
+       [](Resource& resource, Edit& edit) {
+         const ValueType* type = find_in(resource_types, lower(edit.text.value_or("string")));
+         if (type == nullptr) refuse("\"{}\" is not boolean, long, float, size, string or string_array", *edit.text);
+         resource.type = *type;
+         resource.relation =
+             *type == ValueType::text || *type == ValueType::boolean ? Relation::equal : Relation::at_most;
+       },
+       true},
+      {"flag", Shape::word,
+       [](const Resource& resource, const Site& /*site*/) {
+         using Consumed = Resource::Consumed;
+         const std::string implied = resource.consumed == Consumed::per_job     ? "q"
+                                     : resource.consumed == Consumed::per_piece ? "nh"
+                                                                                : "";
+         return only(
+             setting_or(resource.options, "flag", implied.empty() && !resource.open_where_unstated ? "h" : implied));
+       },
+       [](Resource& resource, Edit& edit) {
+         const std::string flags = resource.options["flag"] = edit.text.value_or("");
+         if (edit.text) flag::check_letters(flags, "fhimnqr");
+         using Consumed = Resource::Consumed;
+         resource.consumed = contains(flags, 'n') || contains(flags, 'f') ? Consumed::per_piece
+                             : contains(flags, 'q')                       ? Consumed::per_job
+                                                                          : Consumed::no;
+         resource.open_where_unstated = !contains(flags, 'h');
+       },
+       true}};
+  return table;
+}
+
+}  // namespace oneq::pbs

@@ -1,0 +1,243 @@
+#include <csignal>
+
+#include "compat/launching.hpp"
+#include "compat/pbs/commands.hpp"
+#include "compat/pbs/ids.hpp"
+#include "compat/reasons.hpp"
+#include "parsers/requests.hpp"
+
+namespace oneq::pbs {
+namespace {
+
+using Kind = Refusal::Kind;
+
+/// Those of a target's tasks that `-t` leaves.
+IndexSet chosen_tasks(const Target& target, const Options& options) {
+  const std::optional<std::string> ranges = options.value("t");
+  if (!ranges) return target.tasks();
+  if (!target.job->description.array) refuse("-t is for arrays, and job {} is not one", number(target.job->id));
+  return target.tasks() & target.job->description.array->tasks_among(parse_array(*ranges).array);
+}
+
+IndexSet running_tasks(const Target& target) {
+  IndexSet tasks = target.tasks() & target.job->running;
+  if (tasks.empty()) refuse(Kind::wrong_state, "job {} is not running", number(target.job->id));
+  return tasks;
+}
+
+/// The demand with its pieces on the hosts of `qrun -H`.
+Demand on_hosts(const State& state, Demand demand, const std::string& hosts) {
+  Condition any{.kind = Condition::Kind::any};
+  for (const std::string& part : split(hosts, "+,()")) {
+    const std::string host = part.substr(0, part.find_first_of(":/"));
+    if (state.find_machine(host) == nullptr) refuse("there is no node {}", host);
+    any.operands.push_back({.kind = Condition::Kind::host, .name = host});
+  }
+  for (Chunk& chunk : demand.request.chunks) chunk.where = {.operands = {any}};
+  return demand;
+}
+
+/// One start of `pbsdsh`'s program.
+struct Copy {
+  NodeId node{};
+  std::size_t node_number = 0;
+  std::size_t slot_number = 0;
+};
+
+std::vector<Copy> copies_for(const State& state, const Run& run, const Options& options) {
+  std::vector<Copy> copies;
+  std::map<NodeId, std::size_t> node_numbers;
+  std::size_t slot = 0;
+  const Machine* only = options.has("h") ? state.find_machine(*options.value("h")) : nullptr;
+  for (const Share& share : run.allocation.shares) {
+    for (std::uint64_t left = share.slots.size(); left > 0; --left, ++slot) {
+      const auto [entry, is_new] = node_numbers.try_emplace(share.node, node_numbers.size());
+      const bool wanted = (is_new || !(options.has("u") || options.has("h"))) &&
+                          (!options.has("h") || (only != nullptr && only->node.id == share.node)) &&
+                          (!options.has("n") || parse_count(*options.value("n")) == slot);
+      if (wanted) copies.push_back({share.node, entry->second, slot});
+    }
+  }
+  if (copies.empty()) refuse("the job has no such host or slot");
+  if (const auto count = options.value("c")) copies.resize(parse_integer(*count, 1, std::ssize(copies)));
+  return copies;
+}
+
+}  // namespace
+
+void qdel(Command& command, const Options& options) {
+  const bool force = options.has("p") || options.value("W") == "force";
+  if (options.has("p")) command.require_operator();
+  std::optional<Seconds> grace;
+  if (const auto delay = options.value("W"); delay && *delay != "force") grace = Seconds{parse_count(*delay)};
+  const std::string by = command.who() + (options.has("m") ? ": " + *options.value("m") : "");
+  const auto cancel = [&](JobId id, IndexSet tasks) {
+    command.backend.apply(event::Cancel{id, std::move(tasks), by, force, grace});
+  };
+
+  if (options.operands.size() == 1 && lower(options.operands[0]) == "all") {
+    return for_each_job(command, std::nullopt, [by, force, grace](Command& deleting, const Job& job) {
+      if (job.demand.owner != deleting.caller.name && !deleting.is_operator()) return;
+      deleting.backend.apply(event::Cancel{job.id, job.tasks(), by, force, grace});
+    });
+  }
+  Options live = options;
+  if (options.has("x")) {
+    std::erase_if(live.operands, [&](const std::string& operand) {
+      const Target target = find_target(command, operand);
+      command.require_control_of(*target.job);
+      if (target.job->ended) command.backend.store().forget(target.job->id);
+      return target.job->ended.has_value();
+    });
+    if (live.operands.empty() && !options.operands.empty()) return;
+  }
+  for_each_target(command, live, [&](const Target& target) { cancel(target.job->id, chosen_tasks(target, options)); });
+}
+
+void qhold(Command& command, const Options& options) {
+  const std::string letters = options.value("h").value_or("u");
+  flag::check_letters(letters, "uosn");
+  const bool on = command.call.command == "qhold";
+  std::vector<Hold> holds;
+  for (const auto& [letter, hold] : {std::pair('u', Hold::user), {'o', Hold::operators}, {'s', Hold::system}}) {
+    if (contains(letters, letter)) holds.push_back(hold);
+  }
+  for (const Hold hold : holds) command.require_right_to(hold);
+  for_each_target(command, options, [&](const Target& target) {
+    const IndexSet tasks = chosen_tasks(target, options);
+    for (const Hold hold : holds) command.backend.apply(event::SetHold{target.job->id, tasks, hold, on});
+    // Dependencies show as a system hold, and releasing that is how an administrator drops them.
+    if (on || !contains(holds, Hold::system) || !awaits_jobs(command.state(), *target.job)) return;
+    Job freed = *target.job;
+    freed.dependencies.clear();
+    freed.awaited = 0;
+    amend(command, freed);
+  });
+}
+
+void qorder(Command& command, const Options& options) {
+  if (options.operands.size() != 2) refuse(Kind::usage, "two jobs must be named");
+  std::vector<JobId> ids;
+  for_each_target(command, options, [&](const Target& target) {
+    if (target.job->waiting.empty()) refuse(Kind::wrong_state, "job {} is running", number(target.job->id));
+    ids.push_back(target.job->id);
+  });
+  if (ids.size() == 2) command.backend.apply(event::SwapOrder{ids[0], ids[1]});
+}
+
+void qrerun(Command& command, const Options& options) {
+  if (options.has("f")) command.require_operator();
+  for_each_target(command, options, [&](const Target& target) {
+    const Description& description = target.job->description;
+    if (description.interactive || (!description.rerunnable.value_or(false) && !options.has("f"))) {
+      refuse(Kind::wrong_state, "job {} is not rerunnable", number(target.job->id));
+    }
+    command.backend.apply(event::Requeue{target.job->id, running_tasks(target)});
+  });
+}
+
+void qrun(Command& command, const Options& options) {
+  command.require_operator();
+  for_each_target(command, options, [&](const Target& target) {
+    const Job& job = *target.job;
+    const IndexSet tasks = target.tasks() & job.waiting;
+    if (tasks.empty() || task_state(command.state(), job, tasks.front(), command.now) == TaskState::held) {
+      refuse(Kind::wrong_state, "job {} is not queued", number(job.id));
+    }
+    const Demand demand = options.has("H") ? on_hosts(command.state(), job.demand, *options.value("H")) : job.demand;
+    std::optional<Allocation> allocation =
+        command.backend.scheduler().allocate(demand, {}, command.now, Conditions::forced);
+    if (!allocation)
+      refuse(Kind::impossible, "Resource temporarily unavailable: the nodes have no room for job {}", number(job.id));
+    command.backend.apply(event::Start{job.id, tasks.front(), std::move(*allocation)});
+  });
+}
+
+void qsig(Command& command, const Options& options) {
+  const std::string name = lower(options.value("s").value_or("TERM"));
+  const bool suspends = name == "suspend" || name == "resume";
+  if (suspends) command.require_operator();
+  const int signal = suspends || name == "signull" ? 0 : parse_signal(name);
+  for_each_target(command, options, [&](const Target& target) {
+    const JobId id = target.job->id;
+    command.backend.apply(suspends ? Event(event::Suspend{id, running_tasks(target), name == "suspend"})
+                                   : Event(event::Signal{id, running_tasks(target), signal}));
+  });
+}
+
+void switch_queues(Command& command, const Options& options) {
+  if (options.operands.empty()) refuse(Kind::usage, "no queue is named");
+  command.require_operator();
+  const std::string& name = command.call.command;
+  const auto attribute = name == "qstart" || name == "qstop" ? &Queue::started : &Queue::enabled;
+  command.change_site([&](Site& site) {
+    for (const std::string& destination : options.operands) {
+      const std::string given = queue_in_destination(site, destination);
+      for (Queue& queue : site.queues) {
+        if (given.empty() || &queue == &queue_named(site, given))
+          queue.*attribute = name == "qstart" || name == "qenable";
+      }
+    }
+  });
+  route_waiting_jobs(command);
+}
+
+void qterm(Command& command, const Options& options) {
+  command.require_operator();
+  for (const std::string& server : options.operands) queue_in_destination(command.site(), "@" + server);
+  const std::string type = options.value("t").value_or("quick");
+  if (type != "quick" && type != "delay" && type != "immediate")
+    refuse(Kind::usage, "\"{}\" is not quick, delay or immediate", type);
+  std::vector<JobId> running;
+  for (const auto& [key, run] : command.state().runs) {
+    if (type != "quick" && (running.empty() || running.back() != key.job)) running.push_back(key.job);
+  }
+  for (const JobId id : running) {
+    const Job& job = *command.state().find_job(id);
+    if (job.description.rerunnable.value_or(false)) {
+      command.backend.apply(event::Requeue{id, job.running});
+    } else if (type == "immediate") {
+      command.backend.apply(event::Cancel{id, job.running, command.who()});
+    }
+  }
+  command.backend.shut_down();
+}
+
+void pbsdsh(Command& command, const Options& options) {
+  if (options.operands.empty()) refuse(Kind::usage, "no program is named");
+  const Settings environment = command.environment();
+  if (!environment.contains("PBS_JOBID")) refuse(Kind::usage, "not executing under PBS");
+  const Target target = find_target(command, setting_or(environment, "PBS_JOBID"));
+  const Run& run = own_run(command, target.job->id, target.task.value_or(0));
+
+  Settings passed = options.has("E") ? environment : Settings{};
+  for (const std::string& item : options.list("e")) {
+    const std::string name(cut(item, '=').first);
+    passed[name] = name == item ? setting_or(environment, name) : std::string(cut(item, '=').second);
+  }
+  std::deque<Program> programs;
+  for (const Copy& copy : copies_for(command.state(), run, options)) {
+    Program& program = programs.emplace_back(program_on(command.state(), run, copy.node));
+    program.words = options.operands;
+    program.closes_input = true;
+    program.variables.insert({{"PBS_NODENUM", std::to_string(copy.node_number)},
+                              {"PBS_VNODENUM", std::to_string(copy.slot_number)},
+                              {"PBS_TASKNUM", std::to_string(programs.size() + 1)}});
+    program.variables.insert(passed.begin(), passed.end());
+  }
+  command.then([key = run.key, programs, one_by_one = options.has("s"), verbose = options.has("v"),
+                number = 0](Command& shell) mutable {
+    for (; !programs.empty() && (shell.channels.empty() || !one_by_one); programs.pop_front()) {
+      shell.start_task({key, std::move(programs.front())},
+                       [verbose, task = number++](Command& ended, const Outcome& outcome) {
+                         const int status = shell_status(outcome);
+                         if (!outcome.message.empty()) ended.err("pbsdsh: task {}: {}\n", task, outcome.message);
+                         if (verbose || status != 0) ended.err("pbsdsh: task {} exit status {}\n", task, status);
+                         if (status != 0) ended.status = status;
+                       });
+    }
+    return shell.channels.empty() ? Command::Next::done : Command::Next::wait;
+  });
+}
+
+}  // namespace oneq::pbs

@@ -1,0 +1,245 @@
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "compat/launching.hpp"
+#include "compat/pbs/commands.hpp"
+#include "compat/pbs/extras.hpp"
+#include "compat/pbs/ids.hpp"
+#include "compat/pbs/listing.hpp"
+#include "compat/pbs/request.hpp"
+#include "parsers/values.hpp"
+
+namespace oneq::pbs {
+namespace {
+
+/// `local@host:remote`
+struct Staged {
+  std::string local;
+  std::string host;
+  std::string remote;
+};
+
+std::vector<Staged> staged_files(const Description& description, std::string_view direction) {
+  std::vector<Staged> files;
+  for (const std::string& item : split(setting_or(description.extras, direction), ",")) {
+    const auto [local, rest] = cut(item, '@');
+    const auto [host, remote] = cut(rest, ':');
+    if (local.empty() || host.empty() || remote.empty())
+      refuse("{}: \"{}\" is not of the form file@host:file", direction, item);
+    files.push_back({std::string(local), std::string(host), std::string(remote)});
+  }
+  return files;
+}
+
+class Launcher {
+ public:
+  Launcher(Backend& backend, const Job& job, const Run& run, Launch& launch)
+      : backend_(backend),
+        site_(backend.state().site),
+        job_(job),
+        description_(job.description),
+        run_(run),
+        launch_(launch),
+        torque_(description_.dialect == Dialect::torque),
+        id_(job_id_text(site_, job, run.key.task)) {}
+
+  void complete() {
+    set_variables();
+    write_node_files();
+    set_program();
+    set_limits();
+    add_stage_in();
+    add_scripts();
+    add_stage_out();
+  }
+
+ private:
+  void set_variables() {
+    Settings& environment = launch_.environment;
+    for (auto& [name, value] : origin_variables(site_, job_)) environment[name] = std::move(value);
+    const std::string index = std::to_string(job_.index_of(run_.key.task));
+    Settings own{{"PBS_JOBID", id_},
+                 {"PBS_JOBNAME", job_name(job_, run_.key.task, description_.dialect)},
+                 {"PBS_QUEUE", job_.demand.queue},
+                 {"PBS_ENVIRONMENT", description_.interactive ? "PBS_INTERACTIVE" : "PBS_BATCH"},
+                 {"PBS_NODENUM", "0"},
+                 {"PBS_TASKNUM", "1"}};
+    if (torque_) {
+      own.insert({{"PBS_VNODENUM", "0"},
+                  {"PBS_NP", std::to_string(run_.allocation.slots())},
+                  {"PBS_NUM_NODES", std::to_string(run_.allocation.hosts().size())},
+                  {"PBS_NUM_PPN", std::to_string(job_.demand.request.chunks.front().slots)},
+                  {"PBS_VERSION", "TORQUE-6.1 (oneq " ONEQ_VERSION ")"},
+                  {"PBS_JOBCOOKIE", job_.submission_key}});
+      if (job_.is_array()) own["PBS_ARRAYID"] = index;
+      if (launch_.limits.walltime) own["PBS_WALLTIME"] = fmt::format("{:.0f}", *launch_.limits.walltime);
+      if (!description_.start_folder.empty()) own["PBS_O_INITDIR"] = description_.start_folder;
+    } else {
+      const std::string threads = std::to_string(chunk_shapes(job_).front().threads);
+      own.insert(
+          {{"NCPUS", threads}, {"OMP_NUM_THREADS", threads}, {"PBS_JOBDIR", setting_or(environment, "PBS_O_HOME")}});
+      if (job_.is_array()) own.insert({{"PBS_ARRAY_INDEX", index}, {"PBS_ARRAY_ID", job_id_text(site_, job_)}});
+      launch_.scratch = "/var/tmp/pbs." + id_;
+    }
+    for (auto& [name, value] : own) environment[name] = std::move(value);
+  }
+
+  void write_node_files() {
+    const std::vector<ChunkShape> shapes = chunk_shapes(job_);
+    std::string hosts;
+    std::string gpus;
+    for (const Share& share : run_.allocation.shares) {
+      for (std::uint64_t line = 0; line < std::uint64_t{share.pieces} * shapes[share.chunk].ranks; ++line)
+        hosts += share.host + "\n";
+      for (const Index gpu : share.gpus.elements()) gpus += fmt::format("{}-gpu{}\n", share.host, gpu);
+    }
+    // Open MPI takes only the folder from PBS_NODEFILE, and adds the job's id.
+    const std::string path = backend_.home().spool() + "/" + id_;
+    launch_.files.push_back({launch_.environment["PBS_NODEFILE"] = path, std::move(hosts)});
+    if (!gpus.empty()) launch_.files.push_back({launch_.environment["PBS_GPUFILE"] = path + "gpu", std::move(gpus)});
+  }
+
+  [[nodiscard]] std::string expanded(const std::string& path) const {
+    Settings values = launch_.environment;
+    values.insert({{"HOME", setting_or(values, "PBS_O_HOME", "~")}, {"USER", job_.demand.owner}});
+    return expand(path, values);
+  }
+
+  [[nodiscard]] Destination destination(const std::string& written, char letter) const {
+    const std::string index = std::to_string(job_.index_of(run_.key.task));
+    std::string path = replace_all(contains(written, '$') ? expanded(written) : written, "^array_index^", index);
+    if (torque_ && job_.is_array() && !path.starts_with("/dev/")) path += "-" + index;
+    return {path, fmt::format("{}.{}{}", description_.name, letter, number(job_.id)), run_.key.attempt == 1};
+  }
+
+  void set_program() {
+    Program& main = launch_.main;
+    main.via = Program::Via::login_shell;
+    main.shell = description_.shell;
+    if (description_.extras.contains(extra::run_command) && !main.words.empty())
+      main.words = {"/bin/sh", "-c", join(main.words, " ")};
+    if (description_.interactive && !description_.is_command) main.words.clear();  // the script only gives directives
+    if (const std::string* root = find_in(description_.extras, extra::root_folder);
+        root != nullptr && !description_.is_command) {
+      // In a user namespace changing the root gains nothing, so it needs no privilege. The script lies outside.
+      launch_.environment["PBS_O_ROOTDIR"] = *root;
+      main.words.insert(main.words.begin(),
+                        {"/bin/sh", "-c", R"(exec unshare -c --root="$PBS_O_ROOTDIR" "$SHELL" -s "$@" <"$0")"});
+    }
+    main.output = description_.join == Join::into_error ? destination(description_.error, 'e')
+                                                        : destination(description_.output, 'o');
+    if (description_.join == Join::none) main.error = destination(description_.error, 'e');
+    launch_.keep_undeliverable = true;
+    launch_.umask =
+        std::strtoul(setting_or(description_.extras, extra::umask, "077").c_str(), nullptr, 8) & ACCESSPERMS;
+    // Torque's mask is for the output files alone, unless the job gave one.
+    if (torque_ && !description_.extras.contains(extra::umask)) launch_.program_umask = 022;
+  }
+
+  void set_limits() {
+    const auto asked = [&](std::string_view name) { return asked_amount(site_, description_, name); };
+    if (const auto size = asked("file")) launch_.process_limits[RLIMIT_FSIZE] = *size;
+    if (const auto time = asked("pcput")) launch_.process_limits[RLIMIT_CPU] = *time;
+    launch_.niceness = static_cast<int>(std::min(asked("nice").value_or(0), 19.0));
+    const Queue* queue = find_named(site_.queues, job_.demand.queue);
+    std::string delay = setting_or(site_.options, "kill_delay", "2");
+    if (queue != nullptr) delay = queue->option("kill_delay", delay);
+    launch_.termination_at_limit = {SIGTERM, Seconds{parse_count(delay)}};
+    launch_.termination = {SIGTERM, Seconds{parse_count(setting_or(description_.extras, extra::kill_delay, delay))}};
+    launch_.notice = "=>> PBS: job killed: {limit} {used} exceeded limit {allowed}\n";
+  }
+
+  /// Wildcards in the source are the shell's to expand; nothing else in a name is.
+  void add_copy(std::vector<Step>& steps, const Staged& file, bool inward, std::string purpose) const {
+    const bool here = same_host(file.host, site_.server_name) || file.host == "localhost" ||
+                      backend_.state().find_machine(file.host) != nullptr;
+    std::string far = expanded(file.remote);
+    if (!here) far = file.host + ":" + far;
+    const std::string near = expanded(file.local);
+    const std::string script = fmt::format(R"(IFS=; exec {} -rp -- $0 "$1")", here ? "cp" : "scp -B");
+    steps.push_back({.program = {literally({"/bin/sh", "-c", script, inward ? far : near, inward ? near : far})},
+                     .into_job_files = true,
+                     .guards_the_rest = true,
+                     .purpose = std::move(purpose)});
+  }
+
+  void add_stage_in() {
+    for (const Staged& file : staged_files(description_, extra::stage_in))
+      add_copy(launch_.before, file, true, "staging in " + file.remote);
+  }
+
+  void add_stage_out() {
+    for (const Staged& file : staged_files(description_, extra::stage_out))
+      add_copy(launch_.after, file, false, "staging out " + file.local);
+    for (const std::string_view direction : {extra::stage_in, extra::stage_out}) {
+      const std::vector<Staged> files = staged_files(description_, direction);
+      for (const Staged& file : files) {
+        // A file that was staged into a folder lies inside it, and the folder stays.
+        const std::string script =
+            direction == extra::stage_in
+                ? R"(if [ -d "$0" ] && [ -e "$0/${1##*/}" ]; then rm -rf -- "$0/${1##*/}"; elif [ ! -d "$0" ]; then rm -f -- "$0"; fi)"
+                : R"(IFS=; exec rm -rf -- $0)";
+        launch_.after.push_back(
+            {.program = {literally({"/bin/sh", "-c", script, expanded(file.local), expanded(file.remote)})},
+             .purpose = "removing " + file.local});
+      }
+    }
+  }
+
+  void add_script(std::vector<Step>& steps, const std::string& kind, const Names& arguments) const {
+    const auto add = [&](const std::string& path, const std::string& user, bool optional) {
+      Program program{.words = literally({path}), .host = launch_.main.host};
+      program.words.insert(program.words.end(), arguments.begin(), arguments.end());
+      if (!user.empty())
+        program.variables = {{"PBS_NODEFILE", launch_.environment["PBS_NODEFILE"]}, {"PBS_NODENUM", "0"}};
+      steps.push_back({.program = std::move(program),
+                       .user = user,
+                       .optional = optional,
+                       .into_job_files = true,
+                       .purpose = "the " + kind});
+    };
+    const std::string suffix = setting_or(description_.extras, extra::script_suffix);
+    const std::string site_script = fmt::format("{}/{}", backend_.home().site_scripts(), kind);
+    add(suffix.empty() || contains(suffix, '/') ? site_script : site_script + "." + suffix, "root", true);
+    add(site_script + ".user", "", true);
+    if (const std::string* own = find_in(description_.resources, kind))
+      add(own->starts_with('/') ? *own : description_.submit_folder + "/" + *own, "", false);
+  }
+
+  void add_scripts() {
+    Names resources;
+    for (const auto& [name, text] : listed_resources(site_, job_, description_.dialect))
+      resources.push_back(name + "=" + text);
+    const Names who = literally({id_, job_.demand.owner, job_.demand.group, description_.name});
+    const Names what = literally({join(resources, ","), job_.demand.queue, description_.account,
+                                  description_.is_command ? "" : launch_.files.front().path});
+    add_script(launch_.before, "prologue", {who[0], who[1], who[2], who[3], what[0], what[1], what[2], what[3]});
+    add_script(launch_.after, "epilogue",
+               {who[0], who[1], who[2], who[3], "{session}", what[0],
+                "cput={cpu},mem={memory}kb,vmem={virtual_memory}kb,walltime={walltime}", what[1], what[2], "{status}",
+                what[3]});
+  }
+
+  Backend& backend_;
+  const Site& site_;
+  const Job& job_;
+  const Description& description_;
+  const Run& run_;
+  Launch& launch_;
+  bool torque_;
+  std::string id_;
+};
+
+}  // namespace
+
+void complete_launch(Backend& backend, const Job& job, const Run& run, Launch& launch) {
+  Launcher(backend, job, run, launch).complete();
+}
+
+void check_staging(const Description& description) {
+  for (const std::string_view direction : {extra::stage_in, extra::stage_out}) staged_files(description, direction);
+}
+
+}  // namespace oneq::pbs

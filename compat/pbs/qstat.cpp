@@ -1,0 +1,316 @@
+#include "compat/pbs/commands.hpp"
+#include "compat/pbs/extras.hpp"
+#include "compat/pbs/listing.hpp"
+#include "compat/pbs/request.hpp"
+#include "compat/reasons.hpp"
+#include "compat/xml.hpp"
+#include "parsers/values.hpp"
+
+namespace oneq::pbs {
+namespace {
+
+using Next = Command::Next;
+
+/// One dialect's way to lay out one of the two tables.
+struct TableLayout {
+  std::string_view heading;
+  std::string_view row;
+  std::size_t name_width;
+};
+
+constexpr TableLayout torque_plain{
+    "Job ID                    Name             User            Time Use S Queue\n"
+    "------------------------- ---------------- --------------- -------- - -----\n",
+    "{:<26} {:<16} {:<15.15} {:>8} {} {:<15.15}\n", 16};
+constexpr TableLayout pbspro_plain{
+    "Job id            Name             User              Time Use S Queue\n"
+    "----------------  ---------------- ----------------  -------- - -----\n",
+    "{:<17} {:<16} {:<17.16} {:>8} {} {:<16.16}\n", 16};
+constexpr TableLayout pbspro_plain_wide{
+    "Job id                         Name            User             Time Use S Queue\n"
+    "-----------------------------  --------------- ---------------  -------- - ---------------\n",
+    "{:<30} {:<15} {:<16.15} {:>8} {} {:<15.15}\n", 15};
+constexpr TableLayout torque_requests{
+    "                                                                                  Req'd       Req'd       Elap\n"
+    "Job ID                  Username    Queue    Jobname          SessID  NDS   TSK   Memory      Time    S   Time\n"
+    "----------------------- ----------- -------- ---------------- ------ ----- ------ --------- --------- - "
+    "---------\n",
+    "{:<23.23} {:<11.11} {:<8.8} {:<16.16} {:>6} {:>5} {:>6} {:>9} {:>9} {} {:>9}", 16};
+constexpr TableLayout pbspro_requests{
+    "                                                            Req'd  Req'd   Elap\n"
+    "Job ID          Username Queue    Jobname    SessID NDS TSK Memory Time  S Time\n"
+    "--------------- -------- -------- ---------- ------ --- --- ------ ----- - -----\n",
+    "{:<15.15} {:<8.8} {:<8.8} {:<10} {:>6} {:>3} {:>3} {:>6} {:>5} {} {:>5}", 10};
+constexpr TableLayout pbspro_requests_wide{
+    "                                                                                                   Req'd  Req'd   "
+    "Elap\n"
+    "Job ID                         Username        Queue           Jobname         SessID   NDS  TSK   Memory Time  S "
+    "Time\n"
+    "------------------------------ --------------- --------------- --------------- -------- ---- ----- ------ ----- - "
+    "-----\n",
+    "{:<30.30} {:<15.15} {:<15.15} {:<15} {:>8} {:>4} {:>5} {:>6} {:>5} {} {:>5}", 15};
+
+std::string xml_of(const Attributes& attributes) {
+  std::string xml;
+  std::string open_group;
+  for (const auto& [name, value] : attributes) {
+    const auto [group, member] = cut(name, '.');
+    if (!open_group.empty() && open_group != group) xml += "</" + std::exchange(open_group, {}) + ">";
+    if (!member.empty() && open_group.empty()) xml += "<" + (open_group = group) + ">";
+    xml += xml_element(member.empty() ? group : member, value);
+  }
+  return open_group.empty() ? xml : xml + "</" + open_group + ">";
+}
+
+/// A listing of jobs in progress.
+class JobListing {
+ public:
+  JobListing(const Command& command, const Options& options)
+      : options_(options),
+        torque_(command.dialect == Dialect::torque),
+        users_(options.list("u")),
+        expands_(options.has("t")) {
+    for (std::string& user : users_) user = cut(user, '@').first;
+    if (options.has("i")) states_ += "QHWT";
+    if (options.has("r")) states_ += "RSEB";
+    if (options.has("H")) states_ += "F";
+    if (options.has("c")) states_ = states_.empty() ? "QHWTRSE" : states_;
+    const bool requests = std::ranges::any_of(std::array{"a", "i", "r", "u", "n", "s", "G", "M", "R", "H"},
+                                              [&](const char* flag) { return options.has(flag); });
+    form_ = requests ? Form::requests : Form::plain;
+    if (options.has("f")) form_ = Form::full;
+    if (torque_ && options.has("x")) form_ = Form::xml;
+    const bool wide = options.has("w");
+    layout_ = requests ? (torque_ ? torque_requests
+                          : wide  ? pbspro_requests_wide
+                                  : pbspro_requests)
+                       : (torque_ ? torque_plain
+                          : wide  ? pbspro_plain_wide
+                                  : pbspro_plain);
+    arrays_only_ = options.has("J");
+  }
+
+  [[nodiscard]] bool wants_history() const { return !torque_ && (options_.has("x") || options_.has("H")); }
+
+  void show(Command& command, const Job& job, std::optional<Index> task, std::string_view queue = {}) {
+    if (!is_visible(command, job) || (!users_.empty() && !contains(users_, job.demand.owner))) return;
+    if (arrays_only_ && !job.is_array()) return;
+    const auto print = [&](const Listed& listed) {
+      if (!states_.empty() && !contains(states_, listed.state)) return;
+      const std::string own = queue_of(job, listed.run);
+      const std::string& shown = own.empty() ? command.site().default_queue : own;
+      if (queue.empty() || queue == shown) print_line(command, listed, shown);
+    };
+    if (task) return visit_lines(command, job, IndexSet::of(*task), print);
+    const bool expanded = expands_ && job.is_array();
+    if (!expanded || (!torque_ && !arrays_only_)) visit_lines(command, job, std::nullopt, print);
+    if (expanded) visit_lines(command, job, job.tasks(), print);
+  }
+
+  void finish(Command& command) const {
+    if (form_ == Form::xml && has_begun_) command.out("</Data>\n");
+  }
+
+ private:
+  enum class Form { plain, requests, full, xml };
+
+  void print_line(Command& command, const Listed& listed, const std::string& queue) {
+    if (!std::exchange(has_begun_, true)) {
+      if (form_ == Form::requests) command.out("\n{}:\n", command.site().server_name);
+      if (form_ != Form::full) command.out("{}", form_ == Form::xml ? "<Data>" : layout_.heading);
+    }
+    const std::string id = job_id_text(command.site(), listed.job, listed.task);
+    if (form_ == Form::xml)
+      return command.out("<Job>{}{}</Job>", xml_element("Job_Id", id), xml_of(job_attributes(command, listed, true)));
+    if (form_ == Form::requests) return print_requests(command, listed, id, queue);
+    if (form_ == Form::plain) {
+      const Run* run = started_run(listed);
+      const std::string used =
+          run != nullptr ? print_duration(std::chrono::duration<Amount>(run->usage.cpu_time()).count()) : "0";
+      return command.out(fmt::runtime(layout_.row), id, short_name(command, listed), listed.job.demand.owner, used,
+                         listed.state, queue);
+    }
+    command.out("Job Id: {}\n", id);
+    for (const auto& [name, value] : job_attributes(command, listed, false))
+      print_attribute(command, name, value, options_.has("1") || options_.has("w"));
+    command.out("\n");
+  }
+
+  [[nodiscard]] std::string short_name(const Command& command, const Listed& listed) const {
+    std::string name = job_name(listed.job, listed.task, command.dialect);
+    const std::size_t width = layout_.name_width;
+    if (name.size() <= width || (torque_ && (form_ == Form::requests || options_.has("l")))) return name;
+    return torque_ ? "..." + name.substr(name.size() - width + 3) : name.substr(0, width - 1) + "*";
+  }
+
+  [[nodiscard]] std::string memory_text(const std::string& asked) const {
+    if (options_.has("G")) return fmt::format("{:.0f}gb", std::ceil(parse_size(asked, Notation::pbs) / gibibyte));
+    return options_.has("M") ? fmt::format("{:.0f}mw", std::ceil(parse_size(asked, Notation::pbs) / mebibyte / 8))
+                             : asked;
+  }
+
+  void print_requests(Command& command, const Listed& listed, const std::string& id, const std::string& queue) const {
+    const Job& job = listed.job;
+    const Run* run = started_run(listed);
+    const Settings asked = listed_resources(command.site(), job, command.dialect);
+    const std::string none = "-- ";
+    const auto clock = [&](const std::string& time) { return torque_ ? time : time.substr(0, time.size() - 3); };
+    const std::string* memory = find_in(asked, "mem");
+    const std::string* walltime = find_in(asked, "walltime");
+    command.out(fmt::runtime(layout_.row), id, job.demand.owner, queue, short_name(command, listed),
+                run != nullptr ? std::to_string(run->session) : none, setting_or(asked, "nodect", none),
+                job.demand.request.least_slots(), memory != nullptr ? memory_text(*memory) : none,
+                walltime != nullptr ? clock(*walltime) : none, listed.state,
+                run != nullptr ? clock(print_duration(static_cast<Amount>(run->elapsed(command.now).count()))) : none);
+    if (options_.has("n")) {
+      const std::string hosts = run != nullptr ? exec_host(run->allocation, command.dialect) : " -- ";
+      command.out("{}{}", options_.has("1") ? (torque_ ? "   " : " ") : "\n   ", hosts);
+    }
+    if (options_.has("s")) command.out("\n   {}", comment_on(command, listed));
+    command.out("\n");
+  }
+
+  Options options_;
+  bool torque_;
+  Names users_;
+  bool expands_;
+  bool arrays_only_ = false;
+  /// Empty for all.
+  std::string states_;
+  Form form_ = Form::plain;
+  TableLayout layout_{};
+  bool has_begun_ = false;
+};
+
+void list_destination(Command& command, const std::shared_ptr<JobListing>& listing, const std::string& queue) {
+  const bool history = listing->wants_history();
+  for_each_job(command, history ? Time{} : listed_since(command),
+               [listing, history, queue](Command& lister, const Job& job) {
+                 if (history || is_still_listed(lister, job)) listing->show(lister, job, std::nullopt, queue);
+               });
+}
+
+void list_job(Command& command, JobListing& listing, const std::string& id) {
+  const Target target = find_target(command, id);
+  const Job& job = *target.job;
+  if (!is_visible(command, job)) refuse(Refusal::Kind::forbidden, "job {} is not {}'s", id, command.caller.name);
+  if (job.ended && command.dialect == Dialect::pbspro && !listing.wants_history())
+    throw JobHasFinished(job_id_text(command.site(), job, target.task));
+  if (command.dialect == Dialect::torque && !is_still_listed(command, job))
+    throw Refusal(id, Refusal::Kind::unknown_job);
+  listing.show(command, job, target.task);
+}
+
+/// `walltime.gt.1:00:00`, or without a name `.gt.5`.
+struct Comparison {
+  std::string name;
+  Relation relation = Relation::equal;
+  std::string value;
+
+  explicit Comparison(std::string_view text) : value(text) {
+    // The job's value is on the left, where `compares` has what is asked.
+    static const ByName<Relation> relations{{".eq.", Relation::equal},    {".ne.", Relation::unequal},
+                                            {".ge.", Relation::at_least}, {".gt.", Relation::above},
+                                            {".le.", Relation::at_most},  {".lt.", Relation::below}};
+    for (const auto& [sign, meaning] : relations) {
+      if (const std::size_t at = text.find(sign); at != std::string_view::npos) {
+        name = text.substr(0, at);
+        relation = meaning;
+        value = text.substr(at + sign.size());
+      }
+    }
+  }
+};
+
+bool has_resource(const Command& command, const Job& job, const Comparison& wanted) {
+  const Value value = parse_resource(command.site(), wanted.name, wanted.value);
+  const Settings listed = listed_resources(command.site(), job, command.dialect);
+  const std::string* own = find_in(listed, wanted.name);
+  if (own == nullptr) return false;
+  if (resource_type(command.site(), wanted.name) == ValueType::text)
+    return (*own == value.text) == (wanted.relation == Relation::equal);
+  return compares(parse_resource(command.site(), wanted.name, *own).amount, wanted.relation, value.amount);
+}
+
+bool is_selected(const Command& command, const Listed& listed, const Option& option) {
+  const Description& description = listed.job.description;
+  const std::string text = option.values.empty() ? "" : option.values[0];
+  const Comparison comparison(text);
+  const auto seconds = [](Time time) { return static_cast<Amount>(std::chrono::system_clock::to_time_t(time)); };
+  const auto is_owner = [&](std::string_view user) { return cut(user, '@').first == listed.job.demand.owner; };
+  switch (option.name[0]) {
+    case 'a':
+      return description.not_before &&
+             compares(seconds(*description.not_before), comparison.relation,
+                      seconds(parse_date_time(comparison.value, command.now, command.call.utc_offset)));
+    case 'A':
+      return description.account == text;
+    case 'c':
+      return (setting_or(description.extras, extra::checkpoint, "u") == comparison.value) ==
+             (comparison.relation == Relation::equal);
+    case 'e':
+      return !queue_named(command.site(),
+                          listed.job.demand.queue.empty() ? command.site().default_queue : listed.job.demand.queue)
+                  .routes.value_or(false);
+    case 'h':
+      return std::ranges::is_permutation(hold_letters(command.state(), listed), text);
+    case 'l':
+      return std::ranges::all_of(split(text, ","), [&](const std::string& item) {
+        return has_resource(command, listed.job,
+                            Comparison(replace_all(item, "=", contains(item, '.') ? "=" : ".eq.")));
+      });
+    case 'N':
+      return description.name == text;
+    case 'p':
+      return compares(description.priority, comparison.relation, parse_real(comparison.value));
+    case 'q':
+      return text.starts_with('@') || queue_of(listed.job, listed.run) ==
+                                          queue_named(command.site(), queue_in_destination(command.site(), text)).name;
+    case 'r':
+      return description.rerunnable.value_or(false) == parse_boolean(text);
+    case 's':
+      return contains(text, listed.state);
+    case 'u':
+      return std::ranges::any_of(split(text, ","), is_owner);
+    default:
+      return true;
+  }
+}
+
+}  // namespace
+
+void qstat(Command& command, const Options& options) {
+  if (options.has("q") || options.has("Q") || options.has("B")) return summarise_queues(command, options);
+  const auto listing = std::make_shared<JobListing>(command, options);
+  if (options.operands.empty()) list_destination(command, listing, "");
+  for (const std::string& operand : options.operands) {
+    if (is_number(operand.substr(0, 1))) {
+      command.then([listing, operand](Command& lister) {
+        return reporting(lister, [&] { list_job(lister, *listing, operand); }), Next::done;
+      });
+      continue;
+    }
+    reporting(command, [&] {
+      const std::string queue = queue_in_destination(command.site(), operand);
+      list_destination(command, listing, queue.empty() ? "" : queue_named(command.site(), queue).name);
+    });
+  }
+  command.then([listing](Command& lister) { return listing->finish(lister), Next::done; });
+}
+
+void qselect(Command& command, const Options& options) {
+  if (!options.operands.empty()) refuse(Refusal::Kind::usage, "\"{}\" follows no option", options.operands[0]);
+  if (const auto states = options.value("s")) flag::check_letters(*states, "BCEFHQRSTWX");
+  for_each_job(command, options.has("x") ? Time{} : listed_since(command),
+               [options](Command& selecting, const Job& job) {
+                 if (!is_visible(selecting, job) || !(options.has("x") || is_still_listed(selecting, job))) return;
+                 const auto tasks = selecting.dialect == Dialect::torque ? std::optional(job.tasks()) : std::nullopt;
+                 visit_lines(selecting, job, tasks, [&](const Listed& listed) {
+                   const auto holds = [&](const Option& option) { return is_selected(selecting, listed, option); };
+                   if (std::ranges::all_of(options.given, holds))
+                     selecting.out("{}\n", job_id_text(selecting.site(), job, listed.task));
+                 });
+               });
+}
+
+}  // namespace oneq::pbs

@@ -1,0 +1,151 @@
+// What is written down about jobs: accounting records, mail, and `tracejob`.
+
+#include <fmt/chrono.h>
+
+#include "compat/launching.hpp"
+#include "compat/pbs/commands.hpp"
+#include "compat/pbs/listing.hpp"
+#include "compat/pbs/request.hpp"
+#include "compat/reasons.hpp"
+#include "parsers/values.hpp"
+
+namespace oneq::pbs {
+namespace {
+
+using Kind = Notice::Kind;
+
+std::time_t epoch(Time time) { return std::chrono::system_clock::to_time_t(time); }
+
+/// Readers split a record at blanks and semicolons.
+std::string one_word(std::string text) {
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == ' ' || letter == ';'; }, '_');
+  return text;
+}
+
+std::string run_fields(const Site& site, const Job& job, const Run& run) {
+  const Description& description = job.description;
+  std::string text = fmt::format("user={} group={} ", job.demand.owner, job.demand.group);
+  if (!description.account.empty()) text += fmt::format("account={} ", one_word(description.account));
+  text += fmt::format("jobname={} queue={} ctime={} qtime={} etime={} start={} owner={}@{} exec_host={}",
+                      one_word(job_name(job, run.key.task, description.dialect)), queue_of(job, &run),
+                      epoch(job.submitted), epoch(job.submitted),
+                      epoch(std::max(job.submitted, description.not_before.value_or(Time{}))), epoch(run.started),
+                      job.demand.owner, job.submit_host, exec_host(run.allocation, description.dialect));
+  for (const auto& [name, value] : listed_resources(site, job, description.dialect))
+    text += fmt::format(" Resource_List.{}={}", name, one_word(value));
+  if (!run.ended) return text;
+  text += fmt::format(" session={} total_execution_slots={} unique_node_count={} end={} Exit_status={}", run.session,
+                      run.allocation.slots(), run.allocation.hosts().size(), epoch(*run.ended),
+                      status_codes(description.dialect).status(run.outcome));
+  Settings used = resources_used(run, *run.ended);
+  if (description.dialect == Dialect::torque)
+    used["cput"] = std::to_string(std::chrono::floor<Seconds>(run.usage.cpu_time()).count());
+  for (const auto& [name, value] : used) text += fmt::format(" resources_used.{}={}", name, value);
+  return text;
+}
+
+std::pair<char, std::string> accounting_record(const Site& site, const Happening& happening) {
+  switch (happening.notice.kind) {
+    case Kind::queued:
+      return {'Q', "queue=" + happening.job.demand.queue};
+    case Kind::deleted:
+      return {'D', "requestor=" + one_word(std::string(cut(happening.notice.by, ':').first))};
+    case Kind::aborted:
+      return {'A', ""};
+    case Kind::started:
+      return {'S', run_fields(site, happening.job, *happening.run)};
+    case Kind::ended:
+      break;
+  }
+  return happening.run->sequel == Sequel::requeue ? std::pair('R', std::string())
+                                                  : std::pair('E', run_fields(site, happening.job, *happening.run));
+}
+
+/// The letters of `-m` that ask for mail about this, and what the mail says.
+std::pair<std::string, std::string> mail_text(const Happening& happening) {
+  const Job& job = happening.job;
+  const Run* run = happening.run;
+  if (happening.notice.kind == Kind::started) return {"b", "Begun execution"};
+  if (happening.notice.kind == Kind::aborted) return {"a", "Aborted by PBS Server\n" + job.remark};
+  if (happening.notice.kind == Kind::deleted && !happening.notice.by.starts_with(job.demand.owner + "@")) {
+    return {"a", "job deleted\nJob deleted at request of " + happening.notice.by};
+  }
+  if (happening.notice.kind != Kind::ended || run->sequel == Sequel::requeue) return {};
+  const bool aborted = run->outcome.cause != Outcome::Cause::finished || !run->outcome.message.empty();
+  std::string text = fmt::format(
+      "{}\nExit_status={}", aborted ? "Aborted by PBS Server\nThe job " + describe_end(*run) : "Execution terminated",
+      status_codes(job.description.dialect).status(run->outcome));
+  for (const auto& [name, value] : resources_used(*run, happening.now))
+    text += fmt::format("\nresources_used.{}={}", name, value);
+  return {std::string("e") + (aborted ? "a" : "") + (run->succeeded() ? "" : "f"), text};
+}
+
+void add_mail(const Site& site, const Happening& happening, const std::string& id, Paperwork& paperwork) {
+  const Description& description = happening.job.description;
+  const std::string points = description.mail_points.empty() ? "a" : description.mail_points;
+  const std::string domain = setting_or(site.options, "mail_domain", happening.job.submit_host);
+  if (points == "a" && happening.notice.kind == Kind::started) return;
+  const auto [letters, text] = mail_text(happening);
+  if (points.find_first_of(letters) == std::string::npos || domain == "never") return;
+  const Names addresses = mail_addresses(happening.job, domain);
+  if (addresses.empty()) return;
+  Mail& mail =
+      paperwork.mail.emplace_back(Mail{{"sendmail", "-i", "-f", setting_or(site.options, "mail_from", "adm")}});
+  mail.command.insert(mail.command.end(), addresses.begin(), addresses.end());
+  mail.text = fmt::format("To: {}\nSubject: PBS JOB {}\nPrecedence: bulk\n\nPBS Job Id: {}\nJob Name:   {}\n",
+                          join(addresses, ", "), id, id, description.name);
+  if (happening.run != nullptr)
+    mail.text += fmt::format("Exec host:  {}\n", exec_host(happening.run->allocation, description.dialect));
+  mail.text += text + "\n";
+}
+
+void trace(Command& command, const Target& target, const Options& options) {
+  const Job& job = *target.job;
+  const Site& site = command.site();
+  if (!is_visible(command, job))
+    refuse(Refusal::Kind::forbidden, "job {} is not {}'s", number(job.id), command.caller.name);
+  command.out("\nJob: {}\n\n", job_id_text(site, job, target.task));
+  const Time since =
+      options.has("n") ? command.now - std::chrono::days{parse_integer(*options.value("n"), 1, 100000)} : Time{};
+  const auto line = [&](Time time, char source, const std::string& text) {
+    if (time >= since && !options.has(source == 'A' ? "a" : "s"))
+      command.out("{}  {}    {}\n", command.time_text(time, "%m/%d/%Y %H:%M:%S"), source, text);
+  };
+  line(job.submitted, 'S',
+       fmt::format("Job Queued at request of {0}@{1}, owner = {0}@{1}, job name = {2}, queue = {3}", job.demand.owner,
+                   job.submit_host, job.description.name, job.demand.queue));
+  line(job.submitted, 'A', "queue=" + job.demand.queue);
+  std::vector<Run> runs = command.backend.store().past_runs(job.id, {target.tasks().front(), target.tasks().back()});
+  for (const Index task : (target.tasks() & job.running).elements())
+    runs.push_back(*command.state().find_run(job.id, task));
+  for (const Run& run : runs) {
+    line(run.started, 'S', "Job Run on " + describe_allocation(run.allocation));
+    if (run.ended)
+      line(*run.ended, 'S',
+           fmt::format("Exit_status={}: it {}", status_codes(command.dialect).status(run.outcome), describe_end(run)));
+    line(run.ended.value_or(run.started), 'A', run_fields(site, job, run));
+  }
+  if (!job.remark.empty()) line(job.modified, 'S', job.remark);
+}
+
+}  // namespace
+
+void record(Backend& backend, const Happening& happening, Paperwork& paperwork) {
+  const Site& site = backend.state().site;
+  const std::string id = job_id_text(site, happening.job,
+                                     happening.run != nullptr ? std::optional(happening.run->key.task) : std::nullopt);
+  const std::tm local = fmt::localtime(epoch(happening.now));
+  const auto [type, text] = accounting_record(site, happening);
+  paperwork.records[fmt::format("{}/{:%Y%m%d}", backend.home().accounting_folder(), local)] +=
+      fmt::format("{:%m/%d/%Y %H:%M:%S};{};{};{}\n", local, type, id, text);
+  add_mail(site, happening, id, paperwork);
+}
+
+void tracejob(Command& command, const Options& options) {
+  if (options.operands.empty()) refuse(Refusal::Kind::usage, "no job is named");
+  for (const std::string& operand : options.operands)
+    reporting(command, [&] { trace(command, find_target(command, operand), options); });
+}
+
+}  // namespace oneq::pbs

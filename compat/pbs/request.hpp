@@ -1,0 +1,29 @@
+#pragma once
+
+// From the resources that a PBS job names to the one request model.
+
+#include "daemon/core/layout.hpp"
+#include "model/job.hpp"
+
+namespace oneq::pbs {
+
+/// Of a resource that PBS or the site knows; refuses any other.
+ValueType resource_type(const Site& site, std::string_view name);
+Value parse_resource(const Site& site, std::string_view name, std::string_view text);
+
+Request make_request(const Layout& layout, const Description& description);
+
+/// The job's resources as PBS lists them: tidied, and with the totals that follow from them.
+Settings listed_resources(const Site& site, const Job& job, Dialect dialect);
+
+/// What `select=` says of each chunk besides what it consumes.
+struct ChunkShape {
+  std::uint32_t ranks = 1;
+  std::uint32_t threads = 1;
+};
+std::vector<ChunkShape> chunk_shapes(const Job& job);
+
+/// Empty if the job does not ask for it.
+std::optional<Amount> asked_amount(const Site& site, const Description& description, std::string_view name);
+
+}  // namespace oneq::pbs

@@ -1,0 +1,99 @@
+#include "compat/pbs/attributes.hpp"
+#include "parsers/values.hpp"
+
+namespace oneq::pbs {
+namespace {
+
+Attributes job_counts(Command& command, std::string_view queue) {
+  auto counts = count_states(command, queue);
+  return {{"total_jobs", std::to_string(total_of(counts))},
+          {"state_count",
+           fmt::format("Transit:0 Queued:{} Held:{} Waiting:{} Running:{} Exiting:{} Complete:{} ", counts['Q'],
+                       counts['H'], counts['W'], counts['R'] + counts['S'], counts['E'], counts['C'])}};
+}
+
+/// What a Torque node's own daemon reports.
+std::string mom_status(const Command& command, const Machine& machine, const Hardware& hardware) {
+  const Node& node = machine.node;
+  const auto load = [&](std::string_view name) {
+    const Value* value = machine.load ? find_in(*machine.load, name) : nullptr;
+    return value != nullptr ? value->amount : 0;
+  };
+  const Amount memory = node.total_memory().value_or(0);
+  const Amount available = std::min(load("mem_free"), memory) + load("swap_free");
+  return fmt::format(
+      "opsys=linux,uname={} "
+      "{},arch={},ncpus={},physmem={:.0f}kb,totmem={:.0f}kb,availmem={:.0f}kb,loadave={:.2f},state={},rectime={}",
+      hardware.system, hardware.architecture, hardware.architecture,
+      hardware.cores.empty() ? node.declared.slots : hardware.cores.size(), memory / kibibyte,
+      (memory + hardware.swap) / kibibyte, available / kibibyte, load("load_short"), "free",
+      std::chrono::system_clock::to_time_t(command.now));
+}
+
+std::string jobs_on(const Command& command, const Machine& machine) {
+  std::map<Index, std::string> by_slot;
+  for (const RunKey& key : machine.runs) {
+    const std::string id = job_id_text(command.site(), *command.state().find_job(key.job), key.task);
+    for (const Share& share : command.state().runs.at(key).allocation.shares) {
+      if (share.node != machine.node.id) continue;
+      by_slot[share.slots.front()] = command.dialect == Dialect::pbspro ? fmt::format("{}/{}", id, share.slots.front())
+                                                                        : share.slots.text() + "/" + id;
+    }
+  }
+  Names entries;
+  for (auto& [slot, entry] : by_slot) entries.push_back(std::move(entry));
+  return join(entries, command.dialect == Dialect::pbspro ? ", " : ",");
+}
+
+}  // namespace
+
+Attributes server_status(Command& command) {
+  const Site& site = command.site();
+  Attributes all = settings_of(server_attributes(), site, site);
+  const Attributes counts = job_counts(command, "");
+  all.insert(all.begin() + 1, counts.begin(), counts.end());
+  all.insert(all.begin(), {"server_state", site.scheduling ? "Active" : "Idle"});
+  all.emplace_back("pbs_version", ONEQ_VERSION);
+  all.emplace_back("next_job_number", std::to_string(command.state().next_job));
+  return all;
+}
+
+Attributes queue_status(Command& command, const Queue& queue) {
+  Attributes all = settings_of(queue_attributes(), queue, command.site());
+  const Attributes counts = job_counts(command, queue.name);
+  all.insert(all.begin() + (queue.routes ? 1 : 0), counts.begin(), counts.end());
+  return all;
+}
+
+std::string node_state(const State& state, const Machine& machine) {
+  Names states;
+  if (!machine.up) states.emplace_back("down");
+  if (machine.node.offline || machine.node.leaving) states.emplace_back("offline");
+  const bool exclusive = std::ranges::any_of(machine.runs, [&](const RunKey& key) {
+    return sharing_of(state.layout(), state.layout().host(machine.node.id), state.find_job(key.job)->demand.request) ==
+           Sharing::exclusive;
+  });
+  if (exclusive || machine.busy_slots.size() >= machine.node.declared.slots) states.emplace_back("job-exclusive");
+  return states.empty() ? "free" : join(states, ",");
+}
+
+Attributes node_status(Command& command, const Machine& machine) {
+  const Node& node = machine.node;
+  Attributes all = settings_of(node_attributes(), node, command.site());
+  all.front().second = node_state(command.state(), machine);
+  Attributes reported;
+  if (!machine.runs.empty()) reported.emplace_back("jobs", jobs_on(command, machine));
+  if (command.dialect == Dialect::pbspro) {
+    reported.emplace_back("resources_available.ncpus", std::to_string(node.declared.slots));
+    if (!node.memory && node.hardware)
+      reported.emplace_back("resources_available.mem", fmt::format("{:.0f}kb", node.hardware->memory / kibibyte));
+    reported.emplace_back("resources_assigned.ncpus", std::to_string(machine.busy_slots.size()));
+  } else if (node.hardware && machine.up) {
+    reported.emplace_back("status", mom_status(command, machine, *node.hardware));
+  }
+  if (!node.declared.gpus && node.gpus() > 0) reported.emplace_back("gpus", std::to_string(node.gpus()));
+  all.insert(std::ranges::find(all, "ntype", &Attributes::value_type::first) + 1, reported.begin(), reported.end());
+  return all;
+}
+
+}  // namespace oneq::pbs

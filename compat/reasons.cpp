@@ -1,0 +1,359 @@
+#include "compat/reasons.hpp"
+
+#include "parsers/requests.hpp"
+
+namespace oneq {
+namespace {
+
+using Kind = Meter::Kind;
+
+std::string rough_size(Amount bytes) {
+  return print_size(bytes >= mebibyte ? mebibyte * std::floor(bytes / mebibyte) : bytes, Notation::pbs);
+}
+
+class Explainer {
+ public:
+  Explainer(Backend& backend, const Demand& demand, Time since, Time now)
+      : state_(backend.state()),
+        layout_(state_.layout()),
+        demand_(demand),
+        now_(now),
+        diagnosis_(backend.scheduler().diagnose(demand, since, now)) {}
+
+  Names explain() {
+    if (diagnosis_.fits_now) return {"there is room for it, and it is about to start"};
+    if (!diagnosis_.possible) return {"it can never start as the cluster is now: " + why_never()};
+    Names reasons{"it needs " + needs() + ", and there is no room for that now"};
+    if (!diagnosis_.sets.empty()) reasons.push_back(confinement());
+    std::ranges::move(tally(), std::back_inserter(reasons));
+    return reasons;
+  }
+
+  std::string why_never() {
+    for (const Chunk& chunk : demand_.request.chunks) {
+      if (const auto reason = why_nowhere(chunk)) return *reason;
+    }
+    const auto usable = [](const Alternative* set) { return std::ranges::none_of(set->places, &Places::empty); };
+    if (std::ranges::none_of(diagnosis_.tried, usable)) {
+      return "no queue and host that suit it are in " +
+             (diagnosis_.sets.empty() ? "a node set" : list_some(diagnosis_.sets));
+    }
+    const Alternative& roomiest = **std::ranges::max_element(
+        diagnosis_.tried, {}, [&](const Alternative* set) { return usable(set) ? total_slots(*set) : 0; });
+    if (const auto reason = why_too_large(roomiest)) return *reason;
+    std::string reason =
+        fmt::format("it needs {}; the {} that suit it have {} in all", needs(),
+                    counted_noun(hosts_of(roomiest).size(), "host"), counted_noun(total_slots(roomiest), "slot"));
+    if (!diagnosis_.sets.empty()) reason += " in the largest of " + list_some(diagnosis_.sets);
+    if (!demand_.request.first_piece.always())
+      reason += "; its first piece needs " + describe(demand_.request.first_piece);
+    std::erase_if(diagnosis_.obstacles, [](const Obstacle& obstacle) {
+      return obstacle.charge.meter.kind == Kind::node_slots || obstacle.charge.meter.kind == Kind::queue_slots;
+    });
+    for (const std::string& line : tally()) reason += "; " + line;
+    return reason;
+  }
+
+ private:
+  [[nodiscard]] std::string needs() const {
+    Names parts;
+    for (const Chunk& chunk : demand_.request.chunks) {
+      const bool loose = chunk.slots == 1 && demand_.request.spread != Spread::scatter;
+      std::string part = counted_noun(loose ? chunk.least : chunk.slots, "slot");
+      if (chunk.memory > 0)
+        part += fmt::format(" and {} of memory{}", rough_size(chunk.memory), loose && chunk.least > 1 ? " each" : "");
+      if (chunk.gpus > 0) part += " and " + counted_noun(chunk.gpus, "GPU");
+      if (!loose && chunk.least > 1) {
+        part += demand_.request.spread == Spread::scatter ? fmt::format(" on each of {} hosts", chunk.least)
+                                                          : fmt::format(", {} times", chunk.least);
+      }
+      Condition stated = chunk.where;
+      std::erase_if(stated.operands, [](const Condition& each) { return each.kind == Condition::Kind::within_limit; });
+      if (!stated.always()) part += " with " + describe(stated);
+      parts.push_back(std::move(part));
+    }
+    return parts.size() > 4 ? counted_noun(demand_.request.least_slots(), "slot") : join(parts, ", plus ");
+  }
+
+  [[nodiscard]] std::string confinement() const {
+    std::string text = "it must fit within one of " + list_some(diagnosis_.sets);
+    if (diagnosis_.lapses) {
+      const auto left = std::chrono::ceil<Seconds>(*diagnosis_.lapses - now_);
+      text += fmt::format("; in {} it may span them", print_duration(static_cast<Amount>(left.count())));
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string unmatched(const Condition& part) const {
+    if (part.kind == Condition::Kind::within_limit)
+      return fmt::format("no queue allows {}={}", part.name, part.value.text);
+    if (part.kind != Condition::Kind::label) return "no place has " + describe(part);
+    Names known = layout_.properties();
+    const std::string properties = list_some(known);
+    for (const Host& host : layout_.hosts) known.push_back(host.node().name);
+    return fmt::format("no node has the property or name \"{}\"{}; the properties are: {}", part.name,
+                       suggestion(part.name, known), properties);
+  }
+
+  /// The first part of a condition that holds on no node at all.
+  [[nodiscard]] std::optional<std::string> first_unmatched(const Condition& condition,
+                                                           const std::vector<Instance>& among) const {
+    for (const Condition& part : condition.operands) {
+      if (std::ranges::none_of(among, [&](const Instance& each) { return layout_.holds(part, each); }))
+        return unmatched(part);
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<std::string> why_queue_is_empty() const {
+    const Queue* queue = find_named(state_.site.queues, demand_.queue);
+    if (queue == nullptr || std::ranges::count(layout_.instances, queue, &Instance::queue) > 0) return std::nullopt;
+    std::vector<Instance> everywhere;
+    for (std::uint32_t host = 0; host < layout_.hosts.size(); ++host) everywhere.push_back({queue, host});
+    if (const auto missing = first_unmatched(queue->needs, everywhere)) {
+      return fmt::format("queue {} needs {}, but {}", queue->name, describe(queue->needs), *missing);
+    }
+    return fmt::format("queue {} has no nodes", queue->name);
+  }
+
+  [[nodiscard]] std::optional<std::string> why_nowhere(const Chunk& chunk) const {
+    if (auto reason = why_queue_is_empty()) return reason;
+    if (layout_.instances.empty()) return "no queue has any nodes";
+    if (auto reason = first_unmatched(chunk.where, layout_.instances)) return reason;
+    Exclusion nearest = Exclusion::other_queue;
+    for (const Instance& instance : layout_.instances) {
+      if (!layout_.holds(chunk.where, instance)) continue;
+      const Exclusion found = exclusion(layout_, demand_, chunk, instance);
+      if (found == Exclusion::none) return std::nullopt;
+      nearest = std::max(nearest, found);
+    }
+    Names consumed;
+    for (const Amounts* amounts : {&chunk.consumes, &demand_.request.job_wide}) {
+      for (const auto& [name, amount] : *amounts) consumed.push_back(name);
+    }
+    const std::map<Exclusion, std::string> wording{
+        {Exclusion::other_queue,
+         fmt::format("no node{} has {}", demand_.queue.empty() ? "" : " of queue " + demand_.queue,
+                     describe(chunk.where))},
+        {Exclusion::queue_closed, "the queues that suit it take no jobs of its kind"},
+        {Exclusion::no_access,
+         fmt::format("user {}{} has no access to the queues and hosts that suit it", demand_.owner,
+                     demand_.project.empty() ? ", with no project," : " in project " + demand_.project)},
+        {Exclusion::lacks_consumable, "no host that suits it offers " + join(consumed, " and ")},
+        {Exclusion::forced_resource, "the hosts that suit it take only jobs that ask for their forced resource"}};
+    return wording.at(nearest);
+  }
+
+  /// The slots that an alternative's queues have on each host.
+  [[nodiscard]] std::map<std::uint32_t, std::uint64_t> hosts_of(const Alternative& set) const {
+    std::set<std::uint32_t> places;
+    for (const Places& some : set.places) places.insert(some.begin(), some.end());
+    std::map<std::uint32_t, std::uint64_t> slots;
+    for (const std::uint32_t place : places) {
+      const Instance& instance = layout_.instances[place];
+      std::uint64_t& sum = slots[instance.host];
+      sum = std::min<std::uint64_t>(sum + instance.slots, layout_.host(instance).node().declared.slots);
+    }
+    return slots;
+  }
+
+  [[nodiscard]] std::uint64_t total_slots(const Alternative& set) const {
+    std::uint64_t total = 0;
+    for (const auto& [host, slots] : hosts_of(set)) total += slots;
+    return total;
+  }
+
+  [[nodiscard]] std::optional<std::string> why_too_large(const Alternative& set) const {
+    const std::map<std::uint32_t, std::uint64_t> slots = hosts_of(set);
+    for (std::size_t index = 0; index < set.places.size(); ++index) {
+      const Chunk& chunk = demand_.request.chunks[index];
+      const std::uint64_t together = set.spread == Spread::pack ? chunk.least : set.pieces_per_host;
+      std::uint64_t most_slots = 0;
+      std::uint64_t most_gpus = 0;
+      Amount most_memory = 0;
+      for (const std::uint32_t place : set.places[index]) {
+        const Instance& instance = layout_.instances[place];
+        const Node& node = layout_.host(instance).node();
+        most_slots = std::max(most_slots, slots.at(instance.host));
+        most_gpus = std::max<std::uint64_t>(most_gpus, node.gpus());
+        most_memory = std::max(most_memory, node.total_memory().value_or(HUGE_VAL));
+      }
+      const auto too_large = [](const auto& needed, const auto& largest) {
+        return fmt::format("it needs {} on one host; the largest has {}", needed, largest);
+      };
+      const Amount memory = static_cast<Amount>(together) * chunk.memory;
+      if (together * chunk.slots > most_slots) return too_large(together * chunk.slots, most_slots) + " (slots)";
+      if (together * chunk.gpus > most_gpus) return too_large(counted_noun(together * chunk.gpus, "GPU"), most_gpus);
+      if (memory > most_memory) return too_large(rough_size(memory) + " of memory", rough_size(most_memory));
+      if (chunk.least == chunk.most && chunk.least % set.pieces_per_host != 0) {
+        return fmt::format("{} gives each host exactly {} slots, and {} is no multiple of that", set.name,
+                           set.pieces_per_host, chunk.least);
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::string rule_name(const Meter& meter) const {
+    const RuleSet& set = layout_.limits[meter.index];
+    const std::string& own = set.rules[meter.part].name;
+    if (set.name.empty()) return own;
+    return fmt::format("quota {}/{}", set.name, own.empty() ? std::to_string(meter.part + 1) : own);
+  }
+
+  [[nodiscard]] std::string wording(const Obstacle& obstacle) const {
+    const Instance& instance = layout_.instances[obstacle.place];
+    const Charge& charge = obstacle.charge;
+    const Meter& meter = charge.meter;
+    const std::string& queue = instance.queue->name;
+    const std::string lacking = diagnosis_.possible ? " free" : "";
+    switch (obstacle.kind) {
+      case Obstacle::Kind::node_down:
+        return "down";
+      case Obstacle::Kind::node_offline:
+        return "offline";
+      case Obstacle::Kind::node_leaving:
+        return "being taken out";
+      case Obstacle::Kind::queue_stopped:
+        return fmt::format("queue {} is stopped or disabled", queue);
+      case Obstacle::Kind::queue_suspended:
+        return fmt::format("queue {} is suspended", queue);
+      case Obstacle::Kind::overloaded:
+        return fmt::format("past queue {}'s threshold for {}", queue, state_.overload(instance).value_or(""));
+      case Obstacle::Kind::other_user:
+        return "not shared between users, and another's job is there";
+      case Obstacle::Kind::meter:
+        break;
+    }
+    const std::string in_use = fmt::format("{} of {} in use", state_.ledger().used(meter), charge.ceiling);
+    switch (meter.kind) {
+      case Kind::node_slots:
+        return "too few slots" + lacking;
+      case Kind::node_memory:
+        return "too little memory" + lacking;
+      case Kind::node_gpus:
+        return "too few GPUs" + lacking;
+      case Kind::node_sharing:
+      case Kind::node_kept_for_user:
+        return "in use, and it or the job there does not share nodes";
+      case Kind::queue_slots:
+        return fmt::format("too few slots{} in queue {}", lacking, queue);
+      case Kind::node_resource:
+      case Kind::queue_resource:
+        return fmt::format("too little {}{}", meter.name, lacking);
+      case Kind::global_resource:
+        return fmt::format("the cluster has too little {} ({})", meter.name, in_use);
+      case Kind::environment_slots:
+        return fmt::format("parallel environment {} has too few slots ({})", meter.name, in_use);
+      case Kind::rule:
+        break;
+    }
+    return fmt::format("held back by {} ({})", rule_name(meter), in_use);
+  }
+
+  /// One line for each kind of obstacle, with the hosts on which it was met.
+  [[nodiscard]] Names tally() const {
+    ByName<std::set<std::uint32_t>> hosts;
+    for (const Obstacle& obstacle : diagnosis_.obstacles)
+      hosts[wording(obstacle)].insert(layout_.instances[obstacle.place].host);
+    Names lines;
+    for (const auto& [text, indices] : hosts) {
+      Names names;
+      for (const std::uint32_t index : indices) names.push_back(layout_.hosts[index].node().name);
+      lines.push_back(fmt::format("{}: {}", list_some(names), text));
+    }
+    return lines;
+  }
+
+  const State& state_;
+  const Layout& layout_;
+  const Demand& demand_;
+  Time now_;
+  Diagnosis diagnosis_;
+};
+
+Names reasons_of_its_own(const LiveJob& live, Index task, Time now) {
+  static const std::map<Hold, std::string_view> holders{
+      {Hold::user, "a user"}, {Hold::operators, "an operator"}, {Hold::system, "a system"}};
+  static const std::map<Dependency::On, std::string_view> events{{Dependency::On::start, "start"},
+                                                                 {Dependency::On::success, "succeed"},
+                                                                 {Dependency::On::failure, "fail"},
+                                                                 {Dependency::On::end, "end"},
+                                                                 {Dependency::On::same_task, "finish the same task"}};
+  const Job& job = live.job;
+  Names reasons;
+  if (job.parked.contains(task))
+    reasons.push_back(fmt::format("it is in an error state: {}; qmod -cj clears that", job.remark));
+  for (const auto& [hold, holder] : holders) {
+    if (job.has_hold(hold, task)) reasons.push_back(fmt::format("it has {} hold; qrls releases that", holder));
+  }
+  Names awaited;
+  for (const auto& [id, dependency] : live.unmet)
+    awaited.push_back(fmt::format("job {} to {}", number(id), events.at(dependency.on)));
+  if (!awaited.empty()) reasons.push_back("it waits for " + list_some(awaited));
+  if (job.awaited > 0)
+    reasons.push_back(fmt::format("it waits for {} that must go with it", counted_noun(job.awaited, "more job")));
+  if (job.earliest_start() > now) {
+    const auto left = static_cast<Amount>(std::chrono::ceil<Seconds>(job.earliest_start() - now).count());
+    reasons.push_back(fmt::format(
+        "{} in {}", job.retry_at > now ? "its last start failed, and it is tried again" : "its start time comes",
+        print_duration(left)));
+  }
+  if (job.description.max_running && job.running.size() >= *job.description.max_running) {
+    reasons.push_back(fmt::format("at most {} of its tasks may run at once", *job.description.max_running));
+  }
+  return reasons;
+}
+
+}  // namespace
+
+Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> task, Time now) {
+  const LiveJob& live = backend.state().jobs.at(job.id);
+  const Index chosen = task.value_or(live.ready.empty() ? job.waiting.front() : live.ready.front());
+  if (!live.ready.contains(chosen)) {
+    if (Names own = reasons_of_its_own(live, chosen, now); !own.empty()) return own;
+  }
+  if (!backend.state().site.scheduling)
+    return {"scheduling is switched off; qmgr -c 'set server scheduling = true' starts it"};
+  return demand_reasons(backend, job.demand, live.ready_since, now);
+}
+
+Names demand_reasons(Backend& backend, const Demand& demand, Time since, Time now) {
+  return Explainer(backend, demand, since, now).explain();
+}
+
+std::optional<std::string> impossibility(Backend& backend, const Demand& demand) {
+  if (backend.scheduler().could_ever_start(demand)) return std::nullopt;
+  return Explainer(backend, demand, {}, {}).why_never();
+}
+
+std::string describe_end(const Run& run) {
+  const Outcome& outcome = run.outcome;
+  using Cause = Outcome::Cause;
+  static const std::map<Cause, std::string_view> causes{{Cause::over_walltime, "was ended for passing its walltime"},
+                                                        {Cause::over_cpu_time, "was ended for passing its CPU time"},
+                                                        {Cause::over_memory, "was ended for passing its memory limit"},
+                                                        {Cause::not_started, "could not start"},
+                                                        {Cause::node_failed, "could not start"},
+                                                        {Cause::prologue_failed, "could not start"},
+                                                        {Cause::lost, "was lost"}};
+  std::string text = outcome.signal != 0 ? "was ended by " + signal_name(outcome.signal)
+                                         : fmt::format("exited with status {}", outcome.exit_code);
+  if (const auto* cause = find_in(causes, outcome.cause)) text = *cause;
+  if (run.sequel == Sequel::cancel) text = "was deleted and " + text;
+  return outcome.message.empty() ? text : text + ": " + outcome.message;
+}
+
+std::string describe_allocation(const Allocation& allocation) {
+  ByName<std::uint64_t> slots;
+  for (const Share& share : allocation.shares) slots[share.host] += share.slots.size();
+  Names parts;
+  for (const std::string& host : allocation.hosts())
+    parts.push_back(fmt::format("{} ({})", host, counted_noun(slots[host], "slot")));
+  return list_some(parts);
+}
+
+std::string counted_noun(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace oneq

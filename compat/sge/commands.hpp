@@ -1,0 +1,60 @@
+#pragma once
+
+#include "compat/jobs.hpp"
+#include "compat/personality.hpp"
+
+namespace oneq::sge {
+
+// qsub.cpp
+void qsub(Command& command, const Options& options);
+void qrsh(Command& command, const Options& options);
+void qalter(Command& command, const Options& options);
+void qresub(Command& command, const Options& options);
+
+// control.cpp
+void qdel(Command& command, const Options& options);
+void qhold(Command& command, const Options& options);
+void qmod(Command& command, const Options& options);
+
+/// Some tasks of a live job.
+struct Selection {
+  JobId job{};
+  /// Absent for the whole job.
+  std::optional<IndexSet> tasks;
+};
+
+/// The live jobs that a word names: `7`, `7.2-4`, a name or a pattern. Names reach only `users`' jobs.
+std::vector<Selection> select_jobs(const Command& command, const std::string& word, const Names& users);
+/// Acts on the jobs that operands and `-u` and `-t` name, and reports those that are missing or not the caller's.
+void for_each_selected(Command& command, const Options& options,
+                       const std::function<void(const Job&, const Selection&)>& act);
+/// `-u` with `$user` filled in, or the caller.
+Names users_named(const Command& command, const Options& options);
+bool is_among(const Names& patterns, const std::string& name);
+/// Sets holds as `qhold -h` and `qalter -h` give them: small letters set, and capitals release.
+void change_holds(Command& command, const Job& job, const Selection& selection, std::string_view letters);
+
+void qstat(Command& command, const Options& options);
+void show_job_details(Command& command, const Options& options);
+void print_job_details(Command& command, const Job& job);
+void qhost(Command& command, const Options& options);
+void qselect(Command& command, const Options& options);
+void qquota(Command& command, const Options& options);
+void qacct(Command& command, const Options& options);
+void qconf(Command& command, const Options& options);
+std::string qconf_flags();
+/// Whether the list of submit or admin hosts, which begins as every host, has this one.
+bool is_listed_host(const State& state, std::string_view list, const std::string& host);
+
+void complete_launch(Backend& backend, const Job& job, const Run& run, Launch& launch);
+/// What tells a process which host of the job it is on, and which cores it has there.
+void localise(const State& state, const Job& job, const Run& run, const Share& share, Program& program);
+void record(Backend& backend, const Happening& happening, Paperwork& paperwork);
+StatusCodes status_codes(Dialect dialect);
+
+/// `a=1,b=2`
+std::string resource_text(const Settings& resources);
+/// With Grid Engine's three decimals and a unit, as in `2.000G`.
+std::string scaled_size(Amount bytes, int decimals = 3);
+
+}  // namespace oneq::sge

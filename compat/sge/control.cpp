@@ -1,0 +1,209 @@
+#include "compat/sge/commands.hpp"
+#include "compat/sge/places.hpp"
+#include "parsers/requests.hpp"
+
+namespace oneq::sge {
+namespace {
+
+IndexSet tasks_of(const Job& job, const Selection& selection) {
+  return selection.tasks.value_or(job.tasks()) & job.unfinished();
+}
+
+/// "job 7" or "job-array task 7.2"
+std::string task_name(const Job& job, Index task) {
+  return job.is_array() ? fmt::format("job-array task {}.{}", number(job.id), job.index_of(task))
+                        : fmt::format("job {}", number(job.id));
+}
+
+std::string selection_name(const Job& job, const Selection& selection, const IndexSet& tasks) {
+  if (!selection.tasks || !job.description.array) return fmt::format("job {}", number(job.id));
+  if (tasks.size() == 1) return task_name(job, tasks.front());
+  return fmt::format("job-array tasks {} of job {}", job.description.array->text(tasks, true), number(job.id));
+}
+
+Names words_of(const Options& options) { return split(join(options.operands, ","), ", "); }
+
+void modify_job(Command& command, const Job& job, const Selection& selection, const std::string& action, bool forced) {
+  const JobId id = job.id;
+  const IndexSet tasks = tasks_of(job, selection);
+  const IndexSet concerned = tasks & (action == "c" ? job.parked : job.running);
+  if (concerned.empty() && action == "c") return command.out("Job {} is not in error state\n", number(id));
+  if (concerned.empty()) refuse("Modify operation can not be applied on job {} in pending/hold state", number(id));
+  for (const Index task : concerned.elements()) {
+    const std::string name = task_name(job, task);
+    const IndexSet one = IndexSet::of(task);
+    if (action == "c") {
+      command.backend.apply(event::ClearError{id, one});
+      command.out("{} cleared error state of {}\n", command.who(), name);
+    } else if (action == "r") {
+      const Queue* queue =
+          find_named(command.site().queues, command.state().find_run(id, task)->allocation.shares.front().queue);
+      if (!forced && !job.description.rerunnable.value_or(queue->option("rerun") == "TRUE"))
+        refuse("The {} is running in queue {} where jobs are not rerunable.", name, queue->name);
+      command.backend.apply(event::Requeue{id, one});
+      command.out("Pushed rescheduling of {}\n", name);
+    } else if (const bool on = action == "s"; command.state().find_run(id, task)->suspended_by_hand == on) {
+      command.out("{} - {} is already {}\n", command.caller.name, name, on ? "suspended" : "unsuspended");
+    } else {
+      command.backend.apply(event::Suspend{id, one, on});
+      command.out("{} - {} {}\n", command.caller.name, on ? "suspended" : "unsuspended", name);
+    }
+  }
+}
+
+void requeue_jobs_in(Command& command, const std::vector<const Instance*>& instances, bool forced) {
+  std::set<RunKey> runs;
+  for (const Instance* instance : instances) {
+    for (const auto& [run, share] : runs_in(command.state(), *instance)) runs.insert(run->key);
+  }
+  for (const RunKey& key : runs)
+    modify_job(command, *command.state().find_job(key.job), {key.job, IndexSet::of(key.task)}, "r", forced);
+}
+
+void modify_queues(Command& command, const std::string& word, const std::string& action, bool forced) {
+  const Layout& layout = command.layout();
+  const Condition named = parse_queue_list(word);
+  std::vector<const Instance*> instances = instances_by_name(layout);
+  std::erase_if(instances, [&](const Instance* instance) { return !layout.holds(named, *instance); });
+  if (instances.empty()) refuse("invalid queue \"{}\"", word);
+  for (const Instance* instance : instances) {
+    if (!contains(split(queue_option(layout, *instance, "owner_list"), ", "), command.caller.name))
+      command.require_operator();
+  }
+  if (action == "r") return requeue_jobs_in(command, instances, forced);
+
+  static const Settings states{
+      {"d", "disabled"}, {"e", "enabled"}, {"s", "suspended"}, {"us", "unsuspended"}, {"c", "no error"}};
+  const bool about_suspension = action.ends_with('s');
+  const bool on = action == "d" || action == "s";
+  Site site = command.site();
+  for (const Instance* instance : instances) {
+    const std::string name = instance_name(layout, *instance);
+    Queue& queue = *find_named(site.queues, instance->queue->name);
+    // A queue that PBS's commands stopped shows as disabled here.
+    const bool revived = action == "e" && !(queue.started.value_or(false) && queue.enabled.value_or(false));
+    if (action == "c" || (!revived && (about_suspension ? instance->suspended : instance->disabled) == on)) {
+      command.out("Queue instance \"{}\" is already in the specified state: {}\n", name, states.at(action));
+      continue;
+    }
+    if (revived) queue.started = queue.enabled = true;
+    Names& hosts = about_suspension ? queue.suspended_hosts : queue.disabled_hosts;
+    on ? hosts.push_back(layout.host(*instance).node().name)
+       : void(std::erase(hosts, layout.host(*instance).node().name));
+    command.out("{} changed state of \"{}\" ({})\n", command.who(), name, states.at(action));
+  }
+  command.backend.apply(event::Reconfigure{.site = std::move(site)});
+}
+
+}  // namespace
+
+bool is_among(const Names& patterns, const std::string& name) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
+}
+
+Names users_named(const Command& command, const Options& options) {
+  Names users = options.has("u") ? options.list("u") : Names{"$user"};
+  std::ranges::replace(users, "$user", command.caller.name);
+  return users;
+}
+
+std::vector<Selection> select_jobs(const Command& command, const std::string& word, const Names& users) {
+  std::vector<Selection> selected;
+  const auto [head, range] = cut(word, '.');
+  if (const std::optional<JobId> id = job_number(head)) {
+    const Job* job = command.state().find_job(*id);
+    if (job == nullptr) return selected;
+    selected.push_back({*id});
+    if (range.empty() || range == command.site().server_name || !job->description.array) return selected;
+    selected.back().tasks = job->description.array->tasks_among(parse_array(range).array) & job->unfinished();
+    return selected.back().tasks->empty() ? std::vector<Selection>{} : selected;
+  }
+  for (const auto& [id, live] : command.state().jobs) {
+    if (matches(word, live.job.description.name) && is_among(users, live.job.demand.owner)) selected.push_back({id});
+  }
+  return selected;
+}
+
+void for_each_selected(Command& command, const Options& options,
+                       const std::function<void(const Job&, const Selection&)>& act) {
+  const Names users = users_named(command, options);
+  Names words = words_of(options);
+  if (words.empty() && !options.has("u"))
+    refuse(Refusal::Kind::usage, "no job is named; see {} -help", command.call.command);
+  if (words.empty() || words == Names{"all"}) words = {"*"};
+  if (const auto range = options.value("t"); range && is_number(words.back())) words.back() += "." + *range;
+  for (const std::string& word : words) {
+    const std::vector<Selection> selected = select_jobs(command, word, users);
+    if (selected.empty()) {
+      command.status = 1;
+      is_number(word.substr(0, 1)) ? command.out("denied: job \"{}\" does not exist\n", word)
+                                   : command.out("The job {} of user(s) {} does not exist\n", word, join(users, ","));
+    }
+    for (const Selection& selection : selected) {
+      const Job* job = command.state().find_job(selection.job);
+      if (job == nullptr) continue;  // it ended with one before it
+      try {
+        command.require_control_of(*job);
+        act(*job, selection);
+      } catch (const Refusal& refusal) {
+        personality().report(command, refusal);
+      }
+    }
+  }
+}
+
+void qdel(Command& command, const Options& options) {
+  if (options.has("f")) command.require_operator();
+  for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
+    const IndexSet tasks = tasks_of(job, selection);
+    for (const Index task : (tasks & job.running).elements()) {
+      options.has("f")
+          ? command.out("warning: {} forced the deletion of {}\n", command.caller.name, task_name(job, task))
+          : command.out("{} has registered the {} for deletion\n", command.caller.name, task_name(job, task));
+    }
+    if (const IndexSet waiting = tasks & job.waiting; !waiting.empty())
+      command.out("{} has deleted {}\n", command.caller.name, selection_name(job, selection, waiting));
+    command.backend.apply(event::Cancel{job.id, tasks, command.who(), options.has("f")});
+  });
+}
+
+void change_holds(Command& command, const Job& job, const Selection& selection, std::string_view letters) {
+  flag::check_letters(letters, "uosUOS");
+  static const std::map<char, Hold> holds{{'u', Hold::user}, {'o', Hold::operators}, {'s', Hold::system}};
+  for (const char letter : lower(letters)) command.require_right_to(holds.at(letter));
+  const IndexSet tasks = tasks_of(job, selection);
+  for (const char letter : letters) {
+    command.backend.apply(
+        event::SetHold{job.id, tasks, holds.at(static_cast<char>(std::tolower(letter))), std::islower(letter) != 0});
+  }
+  command.out("modified hold of {}\n", selection_name(job, selection, tasks));
+}
+
+void qhold(Command& command, const Options& options) {
+  const std::string letters = replace_all(lower(options.value("h").value_or("u")), ",", "");
+  for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
+    change_holds(command, job, selection, command.call.command == "qhold" ? letters : upper(letters));
+  });
+}
+
+void qmod(Command& command, const Options& options) {
+  Names flags = names_of(options.given);
+  const bool forced = std::erase(flags, "f") > 0;
+  if (flags.size() != 1 || options.operands.empty())
+    refuse(Refusal::Kind::usage, "qmod takes one option, and the jobs or queues it is for");
+  const std::string& flag = flags[0];
+  const std::string action = flag.ends_with('j') || flag.ends_with('q') ? flag.substr(0, flag.size() - 1) : flag;
+  for (const std::string& word : words_of(options)) {
+    const bool for_job =
+        flag.ends_with('j') || (!flag.ends_with('q') && flag != "d" && flag != "e" && is_number(word.substr(0, 1)));
+    if (!for_job) {
+      modify_queues(command, word, action, forced);
+      continue;
+    }
+    for_each_selected(command, {.operands = {word}}, [&](const Job& job, const Selection& selection) {
+      modify_job(command, job, selection, action, forced);
+    });
+  }
+}
+
+}  // namespace oneq::sge

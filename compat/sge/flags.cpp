@@ -1,0 +1,195 @@
+#include "compat/flags.hpp"
+
+#include "compat/sge/extras.hpp"
+#include "model/names.hpp"
+#include "model/refusal.hpp"
+#include "parsers/values.hpp"
+
+namespace oneq::sge {
+namespace {
+
+template <const std::string_view& Key>
+void keep(Draft& draft, const Names& values) {
+  draft.job.extras[std::string(Key)] = values.empty() ? "y" : join(values, " ");
+}
+
+template <const std::string_view& Key>
+void keep_boolean(Draft& draft, const Names& values) {
+  draft.job.extras[std::string(Key)] = parse_boolean(values[0]) ? "y" : "n";
+}
+
+void append(Draft& draft, std::string_view key, const std::string& items) {
+  std::string& list = draft.job.extras[std::string(key)];
+  list += (list.empty() ? "" : ",") + items;
+}
+
+template <const std::string_view& Key>
+void add_to_list(Draft& draft, const Names& values) {
+  append(draft, Key, values[0]);
+}
+
+void resources(Draft& draft, const Names& values) {
+  for (const auto& [name, value] : parse_assignments(values[0])) {
+    (draft.soft ? draft.job.soft_resources : draft.job.resources)[name] = value.value_or("TRUE");
+  }
+}
+
+void name(Draft& draft, const Names& values) {
+  const std::string& text = values[0];
+  if (is_number(text.substr(0, 1))) refuse("\"{}\" is not a valid name: it starts with a digit", text);
+  if (text.empty() || text.find_first_of(" /:@\\*?") != std::string::npos)
+    refuse("\"{}\" is not a valid name: it has a blank or one of / : @ \\ * ?", text);
+  draft.job.name = text;
+}
+
+/// `[[host]:]path,...`: the entry without a host, or else the first.
+std::string path_for_any_host(const std::string& list) {
+  std::string chosen;
+  for (const std::string& entry : split(list, ",")) {
+    const bool has_colon = entry.find(':') < entry.find('/');
+    if (chosen.empty() || !has_colon || entry.starts_with(':')) chosen = has_colon ? cut(entry, ':').second : entry;
+  }
+  if (chosen.empty()) refuse("the path is empty");
+  return chosen;
+}
+
+template <std::string Description::*Field>
+void path(Draft& draft, const Names& values) {
+  draft.job.*Field = path_for_any_host(values[0]);
+}
+
+void array(Draft& draft, const Names& values) {
+  ArrayRequest request = parse_array(values[0]);
+  if (request.array.first == 0) refuse("tasks are numbered from 1");
+  if (request.array.tasks.ranges.size() > 1 || request.max_running)
+    refuse("\"{}\" is not a single range such as 1-10:2", values[0]);
+  draft.job.array = std::move(request.array);
+}
+
+void parallel_environment(Draft& draft, const Names& values) {
+  parse_slot_range(values[1]);
+  keep<extra::environment>(draft, {values[0]});
+  keep<extra::slot_range>(draft, {values[1]});
+}
+
+/// `-ac`, `-dc` and `-sc`. The context is kept as `name=value` items in the order given.
+template <bool Adds, bool Clears>
+void context(Draft& draft, const Names& values) {
+  std::string& kept = draft.job.extras[std::string(extra::context)];
+  Names items = Clears ? Names{} : split(kept, ",");
+  for (const Assignment& item : parse_assignments(values[0])) {
+    std::erase_if(items, [&](std::string_view old) { return cut(old, '=').first == item.name; });
+    if (Adds) items.push_back(item.name + "=" + item.value.value_or("NONE"));
+  }
+  kept = join(items, ",");
+}
+
+void clear(Draft& draft, const Names& /*values*/) {
+  const Description& job = draft.job;
+  draft.job = {.dialect = job.dialect, .submit_folder = job.submit_folder, .interactive = job.interactive};
+  draft.variables.clear();
+  draft.export_all = draft.soft = false;
+}
+
+void mail_points(Draft& draft, const Names& values) {
+  flag::check_letters(values[0], "beasn,");
+  if (contains(values[0], 'n')) draft.job.mail_points.clear();
+  for (const char letter : std::string_view("abes")) {
+    if (contains(values[0], letter) && !contains(draft.job.mail_points, letter)) draft.job.mail_points += letter;
+  }
+  std::ranges::sort(draft.job.mail_points);
+}
+
+template <const std::string_view& Key>
+void without_effect(Draft& draft, const Names& values) {
+  keep<Key>(draft, values);
+  draft.advice.push_back(fmt::format("-{} is recorded with the job, and has no effect on scheduling", Key));
+}
+
+constexpr bool fixed = false;
+
+constexpr std::array flags{
+    JobFlag{"@:", sge_only, flag::read_earlier, fixed},
+    JobFlag{"a:", sge_only, flag::start_time},
+    JobFlag{"A:", sge_only, flag::text<&Description::account>},
+    JobFlag{"ac:", sge_only, context<true, false>},
+    JobFlag{"b:", sge_only, keep_boolean<extra::binary>, fixed},
+    JobFlag{"binding:", sge_only, keep<extra::binding>},
+    JobFlag{"c:", sge_only,
+            [](Draft& draft, const Names& /*values*/) { draft.advice.emplace_back("-c has no effect without -ckpt"); }},
+    JobFlag{"C:", sge_only, flag::read_earlier, fixed},
+    JobFlag{"clear", sge_only, clear, fixed},
+    JobFlag{"cwd", sge_only, [](Draft& draft, const Names& /*values*/) { draft.job.start_folder = draft.folder; }},
+    JobFlag{"dc:", sge_only, context<false, false>},
+    JobFlag{"display:", sge_only, [](Draft& draft, const Names& values) { draft.variables["DISPLAY"] = values[0]; }},
+    JobFlag{"dl:", sge_only, without_effect<extra::deadline>},
+    JobFlag{"e:", sge_only, path<&Description::error>},
+    JobFlag{"h", sge_only, [](Draft& draft, const Names& /*values*/) { draft.job.hold = true; }, fixed},
+    JobFlag{"hard", sge_only, [](Draft& draft, const Names& /*values*/) { draft.soft = false; }},
+    JobFlag{"hold_jid:", sge_only, add_to_list<extra::hold_jobs>},
+    JobFlag{"hold_jid_ad:", sge_only, add_to_list<extra::hold_tasks>},
+    JobFlag{"i:", sge_only,
+            [](Draft& draft, const Names& values) { keep<extra::input>(draft, {path_for_any_host(values[0])}); }},
+    JobFlag{"j:", sge_only,
+            [](Draft& draft, const Names& values) {
+              draft.job.join = parse_boolean(values[0]) ? Join::into_output : Join::none;
+            }},
+    JobFlag{"js:", sge_only, without_effect<extra::share>},
+    JobFlag{"l:", sge_only, resources},
+    JobFlag{"m:", sge_only, mail_points},
+    JobFlag{"M:", sge_only, flag::text<&Description::mail_users>},
+    JobFlag{"masterq:", sge_only, add_to_list<extra::master_queues>},
+    JobFlag{"N:", sge_only, name},
+    JobFlag{"noshell", sge_only, [](Draft& draft, const Names& /*values*/) { keep<extra::use_shell>(draft, {"n"}); },
+            fixed},
+    JobFlag{"nostdin", sge_only, keep<extra::no_input>, fixed},
+    JobFlag{"notify", sge_only, keep<extra::notify>},
+    JobFlag{"now:", sge_only, keep_boolean<extra::immediate>, fixed},
+    JobFlag{"o:", sge_only, path<&Description::output>},
+    JobFlag{"p:", sge_only, flag::priority},
+    JobFlag{"P:", sge_only, flag::text<&Description::project>},
+    JobFlag{"pe::", sge_only, parallel_environment},
+    JobFlag{"pty:", sge_only, keep_boolean<extra::pseudo_terminal>, fixed},
+    JobFlag{"q:", sge_only,
+            [](Draft& draft, const Names& values) {
+              append(draft, draft.soft ? extra::soft_queues : extra::queues, values[0]);
+            }},
+    JobFlag{"r:", sge_only, flag::rerunnable},
+    JobFlag{"R:", sge_only,
+            [](Draft& draft, const Names& values) {
+              parse_boolean(values[0]) ? without_effect<extra::reserve>(draft, {"y"})
+                                       : keep<extra::reserve>(draft, {"n"});
+            }},
+    JobFlag{"S:", sge_only, path<&Description::shell>},
+    JobFlag{"sc:", sge_only, context<true, true>},
+    JobFlag{"shell:", sge_only, keep_boolean<extra::use_shell>, fixed},
+    JobFlag{"soft", sge_only, [](Draft& draft, const Names& /*values*/) { draft.soft = true; }},
+    JobFlag{"sync:", sge_only, keep_boolean<extra::synchronous>, fixed},
+    JobFlag{"t:", sge_only, array, fixed},
+    JobFlag{"tc:", sge_only,
+            [](Draft& draft, const Names& values) {
+              const std::uint32_t most = parse_count(values[0]);
+              draft.job.max_running = most > 0 ? std::optional(most) : std::nullopt;
+            }},
+    JobFlag{"terse", sge_only, keep<extra::terse>, fixed},
+    JobFlag{"v:", sge_only, flag::variables},
+    JobFlag{"V", sge_only, flag::export_all, fixed},
+    JobFlag{"verbose", sge_only, keep<extra::verbose>, fixed},
+    JobFlag{"verify", sge_only, keep<extra::verify>, fixed},
+    JobFlag{"w:", sge_only,
+            [](Draft& draft, const Names& values) {
+              if (values[0].size() != 1) refuse("\"{}\" is not e, w, n, p or v", values[0]);
+              flag::check_letters(values[0], "ewnpv");
+              keep<extra::validation>(draft, values);
+            }},
+    JobFlag{"wd:", sge_only,
+            [](Draft& draft, const Names& values) {
+              draft.job.start_folder = values[0].starts_with('$') ? values[0] : draft.absolute(values[0]);
+            }},
+};
+
+}  // namespace
+
+std::span<const JobFlag> job_flags() { return flags; }
+
+}  // namespace oneq::sge

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "compat/command.hpp"
+#include "compat/sge/objects.hpp"
+
+namespace oneq::sge {
+
+/// One of `qconf`'s flags.
+struct QconfAction {
+  /// As `read_options` takes it.
+  std::string spec;
+  std::function<void(Command&, const Names&)> run;
+};
+
+/// For the objects of `object_kinds`.
+std::vector<QconfAction> object_actions();
+/// For complexes, quotas, configurations and plain lists of names.
+std::vector<QconfAction> other_actions();
+
+/// Makes a change as a manager, whole or not at all.
+void reconfigure(Command& command, const std::function<void(Change&)>& make);
+/// Long lines are continued, unless the caller's `SGE_SINGLE_LINE` is set.
+std::string entries_text(Command& command, const std::vector<Entry>& entries, std::size_t width);
+/// What the caller's editor makes of `text`. Refuses if that is the same.
+std::string edited(Command& command, const std::string& text);
+void print_names(Command& command, Names names, std::string_view noun);
+
+}  // namespace oneq::sge

@@ -1,0 +1,54 @@
+#include "compat/sge/root.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include <filesystem>
+
+#include "base/system.hpp"
+#include "model/names.hpp"
+
+namespace oneq::sge {
+
+std::string architecture_name(std::string_view machine) {
+  static const Settings names{{"x86_64", "amd64"}, {"aarch64", "arm64"}, {"i686", "x86"}};
+  return "lx-" + setting_or(names, machine, machine);
+}
+
+std::string own_architecture() {
+  utsname system{};
+  ::uname(&system);
+  return architecture_name(system.machine);
+}
+
+std::string accounting_file(const Home& home) { return home.sge_root() + "/default/common/accounting"; }
+
+void write_root(const Home& home, const Site& site) {
+  const std::string root = home.sge_root();
+  const std::string common = root + "/default/common";
+  for (const std::string& folder : {root, root + "/bin", root + "/util", root + "/default", common})
+    make_folder(folder, 0755);
+  const std::string commands = root + "/bin/" + own_architecture();
+  if (!std::filesystem::is_symlink(commands)) std::filesystem::create_directory_symlink("../../bin", commands);
+
+  const auto quoted = [](const std::string& text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; };
+  std::string bourne;
+  std::string c_shell;
+  for (const auto& [name, value] : Settings{{"ONEQ_HOME", quoted(home.path)},
+                                            {"SGE_ROOT", quoted(root)},
+                                            {"SGE_CELL", "default"},
+                                            {"SGE_ARCH", own_architecture()},
+                                            {"PATH", quoted(commands) + ":\"$PATH\""}}) {
+    bourne += fmt::format("export {}={}\n", name, value);
+    c_shell += fmt::format("setenv {} {}\n", name, value);
+  }
+  const auto put = [](const std::string& path, const std::string& text, mode_t mode) {
+    if (read_file_if_present(path) != text) write_file(path, text, mode);
+  };
+  put(common + "/settings.sh", bourne, 0644);
+  put(common + "/settings.csh", c_shell, 0644);
+  put(common + "/act_qmaster", site.server_name + "\n", 0644);
+  put(root + "/util/arch", fmt::format("#!/bin/sh\necho {}\n", own_architecture()), 0755);
+}
+
+}  // namespace oneq::sge

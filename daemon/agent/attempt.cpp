@@ -1,0 +1,395 @@
+#include "daemon/agent/attempt.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <csignal>
+
+#include "model/refusal.hpp"
+#include "parsers/values.hpp"
+
+namespace oneq {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Cause = Outcome::Cause;
+using namespace std::chrono_literals;
+
+constexpr Seconds longest_site_script = 300s;
+
+Milliseconds duration_of(const timeval& time) { return Milliseconds{time.tv_sec * 1000 + time.tv_usec / 1000}; }
+
+void add(Usage& usage, const rusage& used) {
+  usage.user_time += duration_of(used.ru_utime);
+  usage.system_time += duration_of(used.ru_stime);
+  usage.peak_memory = std::max(usage.peak_memory, static_cast<Amount>(used.ru_maxrss) * kibibyte);
+  usage.peak_virtual_memory = std::max(usage.peak_virtual_memory, usage.peak_memory);
+  usage.minor_faults += used.ru_minflt;
+  usage.major_faults += used.ru_majflt;
+  usage.blocks_read += used.ru_inblock;
+  usage.blocks_written += used.ru_oublock;
+  usage.yields += used.ru_nvcsw;
+  usage.preemptions += used.ru_nivcsw;
+}
+
+Amount seconds_in(Clock::duration duration) { return std::chrono::duration<Amount>(duration).count(); }
+
+Instant after(Instant start, Amount seconds) { return start + Milliseconds{std::llround(seconds * 1000)}; }
+
+bool failed(const Outcome& outcome) {
+  return outcome.cause != Cause::finished || outcome.exit_code != 0 || outcome.signal != 0;
+}
+
+std::string failure_of(const Step& step, const Outcome& outcome) {
+  if (!outcome.message.empty()) return fmt::format("{} failed: {}", step.purpose, outcome.message);
+  if (outcome.signal != 0) return fmt::format("{} was ended by {}", step.purpose, signal_name(outcome.signal));
+  return fmt::format("{} failed with status {}", step.purpose, outcome.exit_code);
+}
+
+std::string start_of(const Descriptor& file) {
+  std::string text(1U << 20U, '\0');
+  text.resize(std::max<ssize_t>(::pread(file.get(), text.data(), text.size(), 0), 0));
+  return text;
+}
+
+}  // namespace
+
+Attempt::Attempt(Launch launch, const Home& home, Supervision& supervision)
+    : launch_(std::move(launch)), supervision_(supervision), workspace_(launch_, home), report_{launch_.key} {}
+
+Report Attempt::run() {
+  began_ = Clock::now();
+  try {
+    workspace_.prepare();
+    if (run_steps_before()) run_main();
+    run_steps_after();
+  } catch (const SpawnFailure& failure) {
+    report_.outcome = {.cause = Cause::not_started, .message = failure.message};
+  } catch (const Refusal& refusal) {
+    report_.outcome = {.cause = Cause::not_started, .message = refusal.what()};
+  } catch (const std::system_error& error) {
+    // Such as a full disk. Only a job that has not begun may be tried again.
+    if (report_.session == 0) report_.outcome.cause = Cause::node_failed;
+    remark(error.what());
+  }
+  end_all_processes();
+  deliver_late();
+  if (const auto channel = launch_.main.channel; channel && (report_.session == 0 || relays_.contains(*channel))) {
+    supervision_.agent().send(Closed{*channel, report_.outcome});
+    relays_.erase(*channel);
+  }
+  for (const auto& [channel, relay] : relays_) supervision_.agent().send(Closed{channel, {.signal = SIGKILL}});
+  report_.ended = current_time();
+  return report_;
+}
+
+bool Attempt::run_steps_before() {
+  for (const Step& step : launch_.before) {
+    if (stopping_) break;
+    const std::optional<Outcome> outcome = run_step(step);
+    if (!outcome || !failed(*outcome)) continue;
+    report_.outcome = {Cause::prologue_failed, outcome->exit_code, outcome->signal, failure_of(step, *outcome)};
+    return false;
+  }
+  if (stopping_) report_.outcome = {.cause = Cause::not_started, .message = "it was stopped before it began"};
+  return !stopping_;
+}
+
+void Attempt::run_steps_after() {
+  for (const Step& step : launch_.after) {
+    const std::optional<Outcome> outcome = run_step(step);
+    if (!outcome || !failed(*outcome)) continue;
+    remark(failure_of(step, *outcome));
+    if (step.guards_the_rest) return;
+  }
+}
+
+std::optional<Outcome> Attempt::run_step(const Step& step) {
+  Program program = step.program;
+  for (std::string& word : program.words) {
+    const Usage& usage = report_.usage;
+    word = fmt::format(fmt::runtime(word), fmt::arg("session", report_.session),
+                       fmt::arg("status", launch_.codes.status(report_.outcome)),
+                       fmt::arg("cpu", print_duration(seconds_in(usage.cpu_time()))),
+                       fmt::arg("memory", std::llround(usage.peak_memory / kibibyte)),
+                       fmt::arg("virtual_memory", std::llround(usage.peak_virtual_memory / kibibyte)),
+                       fmt::arg("walltime", print_duration(seconds_in(Clock::now() - began_))));
+  }
+  if (step.optional) {
+    struct stat file {};
+    if (::stat(program.words.front().c_str(), &file) != 0) return std::nullopt;
+    if ((file.st_mode & (S_IWGRP | S_IWOTH)) != 0 || (file.st_uid != 0 && file.st_uid != ::geteuid())) {
+      return Outcome{.exit_code = 1, .message = "it must belong to the administrator, and be writable by nobody else"};
+    }
+  }
+  const bool privileged = step.user == "root";
+  const auto account = step.user.empty() ? workspace_.owner()
+                       : privileged      ? find_account(::geteuid())
+                                         : find_account(step.user);
+  if (!account) return Outcome{.exit_code = 1, .message = "user " + step.user + " is unknown"};
+  Spawn request = step.user.empty() ? workspace_.for_owner(program) : workspace_.for_site(program, *account);
+  if (!step.into_job_files) return run_helper(request, std::nullopt);
+
+  // The job's files are the owner's to open, so what another user prints is collected and then passed on.
+  const std::array collected{memory_file(""), memory_file("")};
+  request.streams = {-1, collected[0].get(), collected[1].get()};
+  const Outcome outcome = run_helper(request, longest_site_script);
+  say(STDOUT_FILENO, start_of(collected[0]));
+  say(STDERR_FILENO, start_of(collected[1]));
+  return outcome;
+}
+
+Outcome Attempt::run_helper(const Spawn& request, std::optional<Seconds> patience) {
+  try {
+    awaited_ = spawn(request);
+  } catch (const SpawnFailure& failure) {
+    return {.cause = Cause::not_started, .message = failure.message};
+  }
+  if (patience) kill_at_ = Clock::now() + *patience;
+  return await();
+}
+
+Outcome Attempt::await() {
+  for (awaited_outcome_.reset(); !awaited_outcome_;) pump();
+  kill_at_.reset();
+  return *awaited_outcome_;
+}
+
+pid_t Attempt::start(const Program& program) {
+  Spawn request = workspace_.for_owner(program);
+  if (!program.channel) return spawn(request);
+  Relay relay(*program.channel, program.terminal, workspace_.owner().uid);
+  request.streams = relay.process_ends();
+  relay.started(spawn(request));
+  if (program.closes_input) relay.take_input("");
+  return relays_.emplace(*program.channel, std::move(relay)).first->second.process();
+}
+
+pid_t Attempt::with_job_files(const std::function<pid_t()>& start_process) {
+  Program& main = launch_.main;
+  for (;;) {
+    try {
+      const pid_t process = start_process();
+      main.output.truncate = false;
+      if (main.error) main.error->truncate = false;
+      return process;
+    } catch (const SpawnFailure& failure) {
+      const bool is_output = failure.stage == SpawnFailure::Stage::output;
+      if (!launch_.keep_undeliverable || undelivered_.size() == 2 ||
+          !(is_output || (failure.stage == SpawnFailure::Stage::error && main.error))) {
+        throw;
+      }
+      Destination& destination = is_output ? main.output : *main.error;
+      const std::string kept = workspace_.make_undelivered(is_output ? "OU" : "ER");
+      undelivered_.push_back({kept, std::exchange(destination, {kept}), failure.message});
+    }
+  }
+}
+
+void Attempt::say(int stream, const std::string& text) {
+  if (text.empty()) return;
+  if (const auto channel = launch_.main.channel) {
+    supervision_.agent().send(Data{*channel, stream, text});
+    return;
+  }
+  try {
+    awaited_ = with_job_files([&] {
+      Spawn request = workspace_.for_owner(launch_.main);
+      request.notice = {stream, text};
+      return spawn(request);
+    });
+    await();
+  } catch (const SpawnFailure& failure) {
+    remark(failure.message);
+  }
+}
+
+void Attempt::run_main() {
+  awaited_ = report_.session = with_job_files([&] { return start(launch_.main); });
+  began_ = Clock::now();
+  next_sample_ = began_ + 250ms;
+  supervision_.note_progress({report_.key, report_.session});
+  if (suspended_) ProcessTree::signal(SIGSTOP);
+  main_is_running_ = true;
+  const Outcome outcome = await();
+  main_is_running_ = false;
+  report_.outcome.exit_code = outcome.exit_code;
+  report_.outcome.signal = outcome.signal;
+  if (stopping_) end_all_processes();
+  while (launch_.main.channel && relays_.contains(*launch_.main.channel) && !stopping_) pump();
+  if (!launch_.main.channel) say(STDERR_FILENO, notice_);
+}
+
+/// The job itself may have made the folder that was missing.
+void Attempt::deliver_late() {
+  for (const auto& [kept, destination, reason] : undelivered_) {
+    const Program copy{.words = {"cat", kept}, .output = destination, .error = Destination{}};
+    if (failed(run_helper(workspace_.for_owner(copy), std::nullopt))) {
+      remark(fmt::format("{}; the output is kept in {}", reason, kept));
+    } else {
+      ::unlink(kept.c_str());
+    }
+  }
+}
+
+void Attempt::remark(const std::string& text) {
+  std::string& message = report_.outcome.message;
+  message += (message.empty() ? "" : "; ") + text;
+}
+
+void Attempt::handle(Message message) {
+  const auto with_relay = [&](std::uint64_t channel, const auto& action) {
+    if (Relay* relay = find_in(relays_, channel)) action(*relay);
+  };
+  std::visit(
+      Overloaded{
+          [&](const StopRun& order) { stop(order.termination.value_or(launch_.termination)); },
+          [&](const SignalRun& order) { signal(order); },
+          [&](const SetLimits& order) { launch_.limits = order.limits; },
+          [&](const StartTask& order) { start_task(order); },
+          [&](Data& data) { with_relay(data.channel, [&](Relay& relay) { relay.take_input(std::move(data.bytes)); }); },
+          [&](const Received& receipt) { with_relay(receipt.channel, [](Relay& relay) { relay.output_received(); }); },
+          [&](const Resized& size) { with_relay(size.channel, [&](Relay& relay) { relay.resize(size.terminal); }); },
+          [&](const Closed& closed) { close_channel(closed.channel); }, [](const auto& /*not for a run*/) {}},
+      message);
+}
+
+void Attempt::signal(const SignalRun& order) {
+  if (order.is_suspension && std::exchange(suspended_, order.signal == SIGSTOP) == (order.signal == SIGSTOP)) return;
+  if (main_is_running_) ProcessTree::signal(order.signal);
+}
+
+void Attempt::start_task(const StartTask& order) {
+  const Program& program = order.program;
+  const auto refuse_task = [&](const std::string& reason) {
+    supervision_.agent().send(Closed{program.channel.value_or(0), {.cause = Cause::not_started, .message = reason}});
+  };
+  if (stopping_) return refuse_task("the job is ending");
+  std::erase_if(task_hosts_, [&](const auto& task) { return !relays_.contains(task.first); });
+  const auto on_same_host = [&](const auto& task) { return task.second == program.host; };
+  if (order.most_on_host && std::ranges::count_if(task_hosts_, on_same_host) >= *order.most_on_host)
+    return refuse_task(order.refusal);
+  try {
+    start(program);
+    task_hosts_[program.channel.value_or(0)] = program.host;
+  } catch (const SpawnFailure& failure) {
+    refuse_task(failure.message);
+  } catch (const std::runtime_error& error) {
+    refuse_task(error.what());
+  }
+}
+
+void Attempt::close_channel(std::uint64_t channel) {
+  const auto relay = relays_.extract(channel);
+  if (channel == launch_.main.channel) {
+    stop({SIGHUP, 2s});
+  } else if (relay && !relay.mapped().has_exited()) {
+    ::kill(-relay.mapped().process(), SIGKILL);
+  }
+}
+
+void Attempt::lose_channels() {
+  if (launch_.main.channel) close_channel(*launch_.main.channel);
+  while (!relays_.empty()) close_channel(relays_.begin()->first);
+}
+
+void Attempt::stop(const Termination& termination) {
+  const Instant deadline = Clock::now() + (termination.signal != 0 ? termination.grace : 0s);
+  const bool first = !std::exchange(stopping_, true);
+  // Steps after the job are left to finish, unless it is told a second time.
+  if (report_.session != 0 && !main_is_running_ && first) return;
+  kill_at_ = std::min(deadline, kill_at_.value_or(deadline));
+  if (!first || termination.signal == 0) return;
+  ProcessTree::signal(termination.signal);
+  if (suspended_) ProcessTree::signal(SIGCONT);
+}
+
+void Attempt::exceed(Cause cause, std::string_view limit, const std::string& used, const std::string& allowed) {
+  if (stopping_) return;
+  report_.outcome.cause = cause;
+  notice_ = fmt::format(fmt::runtime(launch_.notice), fmt::arg("limit", limit), fmt::arg("used", used),
+                        fmt::arg("allowed", allowed));
+  stop(launch_.termination_at_limit);
+}
+
+void Attempt::enforce_limits() {
+  const Instant now = Clock::now();
+  const Limits& hard = launch_.limits;
+  const Limits& soft = launch_.soft_limits;
+  Usage& usage = report_.usage;
+  if (now >= next_sample_) {
+    const ProcessTree::Sample sample = processes_.sample(hard.memory ? hard.memory : soft.memory);
+    usage.peak_memory = std::max(usage.peak_memory, sample.memory);
+    usage.peak_virtual_memory = std::max(usage.peak_virtual_memory, sample.virtual_memory);
+    sampled_ = usage;
+    sampled_.user_time += sample.cpu_time;
+    sampled_memory_ = sample.memory;
+    const bool watched = hard.memory || hard.cpu_time || soft.memory || soft.cpu_time;
+    next_sample_ = now + std::clamp<Clock::duration>((now - began_) / 2, 250ms, watched ? 1s : 30s);
+    supervision_.note_progress({report_.key, report_.session, sampled_});
+  }
+  const Amount walltime = seconds_in(now - began_);
+  const Amount cpu_time = seconds_in(sampled_.cpu_time());
+  const auto past = [](Amount used, const std::optional<Amount>& limit) { return limit && used >= *limit; };
+  const auto whole = [](Amount amount) { return fmt::format("{:.0f}", std::ceil(amount)); };
+  const auto size = [&](Amount bytes) { return whole(bytes / kibibyte) + "kb"; };
+  if (past(walltime, hard.walltime)) exceed(Cause::over_walltime, "walltime", whole(walltime), whole(*hard.walltime));
+  if (past(cpu_time, hard.cpu_time)) exceed(Cause::over_cpu_time, "cput", whole(cpu_time), whole(*hard.cpu_time));
+  if (past(sampled_memory_, hard.memory)) exceed(Cause::over_memory, "mem", size(sampled_memory_), size(*hard.memory));
+
+  const bool late = past(walltime, soft.walltime);
+  if ((late || past(cpu_time, soft.cpu_time) || past(sampled_memory_, soft.memory)) && !std::exchange(warned_, true)) {
+    ProcessTree::signal(late ? SIGUSR1 : SIGXCPU);
+  }
+}
+
+void Attempt::pump() {
+  std::optional<Instant> deadline = kill_at_;
+  const auto no_later_than = [&](Instant instant) { deadline = std::min(instant, deadline.value_or(instant)); };
+  if (main_is_running_) {
+    no_later_than(next_sample_);
+    if (launch_.limits.walltime && !stopping_) no_later_than(after(began_, *launch_.limits.walltime));
+    if (launch_.soft_limits.walltime && !warned_) no_later_than(after(began_, *launch_.soft_limits.walltime));
+  }
+  std::vector<pollfd> descriptors;
+  for (const auto& [channel, relay] : relays_) relay.add_interest(descriptors);
+  supervision_.wait(std::move(descriptors), deadline);
+
+  reap();
+  for (auto entry = relays_.begin(); entry != relays_.end();) {
+    entry = entry->second.advance(supervision_.agent()) ? std::next(entry) : relays_.erase(entry);
+  }
+  if (main_is_running_ && !awaited_outcome_) enforce_limits();
+  if (kill_at_ && Clock::now() >= *kill_at_) {
+    ProcessTree::signal(SIGKILL);
+    kill_at_ = Clock::now() + 100ms;
+  }
+}
+
+bool Attempt::reap() {
+  int status = 0;
+  rusage used{};
+  pid_t child = 0;
+  while ((child = ::wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
+    add(report_.usage, used);
+    const Outcome outcome{.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+                          .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+    if (child == awaited_) awaited_outcome_ = outcome;
+    for (auto& [channel, relay] : relays_) {
+      if (relay.process() == child) relay.exited(outcome);
+    }
+  }
+  return child == 0;
+}
+
+void Attempt::end_all_processes() {
+  while (reap()) {
+    ProcessTree::signal(SIGKILL);
+    supervision_.wait({}, Clock::now() + 50ms);
+  }
+}
+
+}  // namespace oneq

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+
+#include "daemon/agent/process_tree.hpp"
+#include "daemon/agent/relay.hpp"
+#include "daemon/agent/workspace.hpp"
+
+namespace oneq {
+
+using Instant = std::chrono::steady_clock::time_point;
+
+/// What an attempt needs of the supervisor that runs it.
+class Supervision {
+ public:
+  virtual ~Supervision() = default;
+  /// Waits until a message, a child's end, one of `descriptors` or the deadline comes, and passes messages on.
+  virtual void wait(std::vector<pollfd> descriptors, std::optional<Instant> deadline) = 0;
+  virtual BlockingLink& agent() = 0;
+  virtual void note_progress(const Progress& progress) = 0;
+};
+
+/// One run, from its first step to its last.
+class Attempt {
+ public:
+  Attempt(Launch launch, const Home& home, Supervision& supervision);
+
+  /// Returns once none of the job's processes is left.
+  Report run();
+
+  void handle(Message message);
+  /// The agent has gone, and with it the commands at the other end of every channel.
+  void lose_channels();
+
+ private:
+  bool run_steps_before();
+  void run_steps_after();
+  /// Empty if the step is optional and absent.
+  std::optional<Outcome> run_step(const Step& step);
+  Outcome run_helper(const Spawn& request, std::optional<Seconds> patience);
+  void run_main();
+  pid_t start(const Program& program);
+  /// Starts a process that opens the job's output files, and keeps the output elsewhere if it cannot.
+  pid_t with_job_files(const std::function<pid_t()>& start_process);
+  void deliver_late();
+  /// Appends to the job's output or error.
+  void say(int stream, const std::string& text);
+  /// Adds to what the job's record says.
+  void remark(const std::string& text);
+
+  void start_task(const StartTask& order);
+  void close_channel(std::uint64_t channel);
+  void signal(const SignalRun& order);
+  void stop(const Termination& termination);
+  void enforce_limits();
+  void exceed(Outcome::Cause cause, std::string_view limit, const std::string& used, const std::string& allowed);
+  void end_all_processes();
+
+  Outcome await();
+  /// One round of waiting and of seeing to whatever happened.
+  void pump();
+  /// False if there are no children left.
+  bool reap();
+
+  Launch launch_;
+  Supervision& supervision_;
+  Workspace workspace_;
+  ProcessTree processes_;
+  Report report_;
+  /// As of the last sample; `report_` counts the CPU time of ended processes only.
+  Usage sampled_;
+  Amount sampled_memory_ = 0;
+  /// The process that the attempt is waiting for, and how it ended.
+  pid_t awaited_ = 0;
+  std::optional<Outcome> awaited_outcome_;
+  std::map<std::uint64_t, Relay> relays_;
+  /// By channel.
+  std::map<std::uint64_t, std::string> task_hosts_;
+  struct Undelivered {
+    std::string kept_in;
+    Destination destination;
+    std::string reason;
+  };
+  std::vector<Undelivered> undelivered_;
+  std::string notice_;
+
+  Instant began_;
+  Instant next_sample_;
+  std::optional<Instant> kill_at_;
+  bool main_is_running_ = false;
+  bool stopping_ = false;
+  bool suspended_ = false;
+  bool warned_ = false;
+};
+
+}  // namespace oneq

@@ -1,0 +1,91 @@
+#include "daemon/agent/relay.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace oneq {
+
+Relay::Relay(std::uint64_t channel, const std::optional<Terminal>& terminal, uid_t owner)
+    : channel_(channel), is_terminal_(terminal.has_value()) {
+  if (terminal) {
+    near_[1] = open_file("/dev/ptmx", O_RDWR | O_NOCTTY);
+    near_[0] = Descriptor(::fcntl(near_[1].get(), F_DUPFD_CLOEXEC, 0));
+    if (::unlockpt(near_[1].get()) != 0) fail("cannot make a terminal");
+    far_[0] = open_file(::ptsname(near_[1].get()), O_RDWR | O_NOCTTY);
+    if (::geteuid() == 0 && ::fchown(far_[0].get(), owner, -1) != 0) fail("cannot hand over a terminal");
+    resize(*terminal);
+  } else {
+    for (std::size_t stream = 0; stream < near_.size(); ++stream) {
+      Pipe pipe;
+      near_.at(stream) = std::move(stream == 0 ? pipe.write_end : pipe.read_end);
+      far_.at(stream) = std::move(stream == 0 ? pipe.read_end : pipe.write_end);
+    }
+  }
+  for (const Descriptor& end : near_) ::fcntl(end.get(), F_SETFL, O_NONBLOCK);
+}
+
+std::array<int, 3> Relay::process_ends() const {
+  if (is_terminal_) return {far_[0].get(), far_[0].get(), far_[0].get()};
+  return {far_[0].get(), far_[1].get(), far_[2].get()};
+}
+
+void Relay::started(pid_t process) {
+  process_ = process;
+  // A terminal whose far end is closed for a moment, as when a shell redirects itself, would look finished.
+  if (!is_terminal_) far_ = {};
+}
+
+void Relay::take_input(std::string bytes) {
+  if (!bytes.empty()) {
+    input_ = std::move(bytes);
+  } else if (is_terminal_) {
+    input_ = "\x04";
+  } else {
+    near_[0] = {};
+  }
+}
+
+void Relay::resize(const Terminal& terminal) const {
+  const winsize size{terminal.rows, terminal.columns};
+  ::ioctl(near_[1].get(), TIOCSWINSZ, &size);
+}
+
+void Relay::add_interest(std::vector<pollfd>& descriptors) const {
+  if (input_) descriptors.push_back({near_[0].get(), POLLOUT});
+  if (output_in_flight_) return;
+  descriptors.push_back({near_[1].get(), POLLIN});
+  descriptors.push_back({near_[2].get(), POLLIN});
+}
+
+void Relay::pass_input(BlockingLink& link) {
+  if (!input_) return;
+  const ssize_t written = ::write(near_[0].get(), input_->data(), input_->size());
+  if (written < 0 && errno == EAGAIN) return;
+  input_->erase(0, written < 0 ? std::string::npos : written);
+  if (!input_->empty()) return;
+  input_.reset();
+  if (written >= 0) link.send(Received{channel_});  // a process that has closed its input is sent no more
+}
+
+bool Relay::advance(BlockingLink& link) {
+  pass_input(link);
+  for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
+    if (output_in_flight_ || !near_.at(stream)) continue;
+    std::array<char, 1U << 16U> block;
+    const ssize_t got = ::read(near_.at(stream).get(), block.data(), block.size());
+    if (got > 0) {
+      link.send(Data{channel_, stream, {block.data(), static_cast<std::size_t>(got)}});
+      output_in_flight_ = true;
+    } else if (got == 0 || errno != EAGAIN) {
+      near_.at(stream) = {};
+    }
+  }
+  if (!outcome_ || output_in_flight_) return true;
+  link.send(Closed{channel_, *outcome_});
+  return false;
+}
+
+}  // namespace oneq

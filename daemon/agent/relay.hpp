@@ -1,0 +1,44 @@
+#pragma once
+
+#include <poll.h>
+
+#include <array>
+
+#include "protocol/framing.hpp"
+
+namespace oneq {
+
+/// The node's end of a channel: carries a process's streams to and from the command that a person ran.
+class Relay {
+ public:
+  /// Makes pipes, or a terminal that belongs to `owner`.
+  Relay(std::uint64_t channel, const std::optional<Terminal>& terminal, uid_t owner);
+
+  [[nodiscard]] std::array<int, 3> process_ends() const;
+  void started(pid_t process);
+  void exited(Outcome outcome) { outcome_ = std::move(outcome); }
+  [[nodiscard]] bool has_exited() const { return outcome_.has_value(); }
+  [[nodiscard]] pid_t process() const { return process_; }
+
+  void take_input(std::string bytes);
+  void output_received() { output_in_flight_ = false; }
+  void resize(const Terminal& terminal) const;
+
+  void add_interest(std::vector<pollfd>& descriptors) const;
+  /// Moves whatever can move without waiting. False once the channel is closed.
+  bool advance(BlockingLink& link);
+
+ private:
+  void pass_input(BlockingLink& link);
+
+  std::uint64_t channel_;
+  bool is_terminal_;
+  std::array<Descriptor, 3> near_;
+  std::array<Descriptor, 3> far_;
+  pid_t process_ = 0;
+  std::optional<std::string> input_;
+  bool output_in_flight_ = false;
+  std::optional<Outcome> outcome_;
+};
+
+}  // namespace oneq

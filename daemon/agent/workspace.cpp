@@ -1,0 +1,89 @@
+#include "daemon/agent/workspace.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "model/refusal.hpp"
+
+namespace oneq {
+namespace {
+
+Settings identity_of(const Account& account) {
+  return {{"HOME", account.home}, {"USER", account.name}, {"LOGNAME", account.name}};
+}
+
+}  // namespace
+
+Workspace::~Workspace() {
+  for (const SpoolFile& file : launch_.files) ::unlink(file.path.c_str());
+  if (scratch_top_.empty() || ::rmdir(scratch_top_.c_str()) == 0) return;
+  std::error_code best_effort;
+  std::filesystem::remove_all(scratch_top_, best_effort);
+}
+
+void Workspace::prepare() {
+  std::optional<Account> account = find_account(launch_.user);
+  if (!account) refuse("user {} is unknown on this node", launch_.user);
+  if (::geteuid() != 0 && account->uid != ::geteuid()) refuse("this node runs only its own user's jobs");
+  owner_ = std::move(*account);
+  const gid_t* group = find_in(owner_.groups, launch_.group);
+  if (group == nullptr) refuse("user {} is not in group {} on this node", launch_.user, launch_.group);
+  group_ = *group;
+  for (const SpoolFile& file : launch_.files) {
+    if (!write_all(create_for_owner(file.path, file.executable ? 0700 : 0644).get(), file.content)) {
+      fail("cannot write " + file.path);
+    }
+  }
+  if (!launch_.scratch.empty()) make_scratch();
+}
+
+Descriptor Workspace::create_for_owner(const std::string& path, mode_t mode) const {
+  Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode);
+  if (::geteuid() == 0 && ::fchown(file.get(), owner_.uid, group_) != 0) fail("cannot hand over " + path);
+  return file;
+}
+
+void Workspace::make_scratch() {
+  scratch_ = launch_.scratch;
+  if (::mkdir(scratch_.c_str(), 0700) == 0) {
+    scratch_top_ = scratch_;
+  } else {
+    // Another cluster on this machine has the name, or somebody has planted something there.
+    const std::filesystem::path wanted = scratch_;
+    std::string top = wanted.parent_path() / "oneq.XXXXXX";
+    if (::mkdtemp(top.data()) == nullptr) fail("cannot make " + scratch_);
+    scratch_top_ = top;
+    scratch_ = top / wanted.filename();
+    if (::chmod(top.c_str(), 0711) != 0 || ::mkdir(scratch_.c_str(), 0700) != 0) fail("cannot make " + scratch_);
+  }
+  if (::geteuid() == 0 && ::lchown(scratch_.c_str(), owner_.uid, group_) != 0) fail("cannot hand over " + scratch_);
+}
+
+Spawn Workspace::for_owner(const Program& program) const {
+  Settings environment = identity_of(owner_);
+  if (!scratch_.empty()) environment.insert({{"TMPDIR", scratch_}, {"TMP", scratch_}});
+  environment.insert(program.variables.begin(), program.variables.end());
+  environment.insert(launch_.environment.begin(), launch_.environment.end());
+  return {program, owner_, group_, std::move(environment), program.folder.empty() ? launch_.folder : program.folder,
+          &launch_};
+}
+
+Spawn Workspace::for_site(const Program& program, const Account& account) const {
+  Settings environment = identity_of(account);
+  environment["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  if (!scratch_.empty()) environment["TMPDIR"] = scratch_;
+  environment.insert(program.variables.begin(), program.variables.end());
+  return {program, account, account.gid, std::move(environment), "/"};
+}
+
+std::string Workspace::make_undelivered(const std::string& name) const {
+  const RunKey& key = launch_.key;
+  std::string path = fmt::format("{}/{}.{}.{}.{}", home_.undelivered(), number(key.job), key.task, key.attempt, name);
+  const Descriptor made = create_for_owner(path, 0600);
+  return path;
+}
+
+}  // namespace oneq

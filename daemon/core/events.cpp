@@ -1,0 +1,67 @@
+#include "daemon/core/events.hpp"
+
+#include "daemon/core/transition.hpp"
+
+namespace oneq {
+
+const Job& Effects::job(const State& state, JobId id) const {
+  const Job* live = state.find_job(id);
+  return live != nullptr ? *live : finished_jobs.at(id);
+}
+
+const Run& Effects::run(const State& state, const RunKey& key) const {
+  const Run* live = find_in(state.runs, key);
+  return live != nullptr ? *live : ended_runs.at(key);
+}
+
+void apply(State& state, Event event, Time now, Effects& effects) {
+  Transition transition(state, now, effects);
+  std::visit([&](auto& happening) { transition.on(happening); }, event);
+  transition.settle();
+}
+
+void restore(State& state, Snapshot snapshot, Time now) {
+  state.site = std::move(snapshot.site);
+  state.next_job = snapshot.next_job;
+  for (Node& node : snapshot.nodes) {
+    state.node_names.add(node.name, node.id);
+    state.machines[node.id].node = std::move(node);
+  }
+  for (Job& job : snapshot.jobs) state.jobs[job.id].job = std::move(job);
+  for (Run& run : snapshot.runs) state.occupy(state.runs[run.key] = std::move(run));
+
+  Effects already_stored;
+  Transition transition(state, now, already_stored);
+  for (auto& [id, live] : state.jobs) transition.link(live, {});
+  transition.settle();
+  for (auto& [id, live] : state.jobs) {
+    live.ready_since = std::max(live.job.modified, live.job.earliest_start());
+  }
+}
+
+Verdict verdict(const Dependency& dependency, const Job& parent) {
+  const IndexSet tasks = dependency.task ? IndexSet::of(*dependency.task) : parent.tasks();
+  const std::uint64_t total = tasks.size();
+  const std::uint64_t open = (tasks & parent.unfinished()).size();
+  const std::uint64_t failed = (tasks & parent.failed).size();
+  std::uint64_t reached = total - open;
+  switch (dependency.on) {
+    case Dependency::On::start:
+      reached = dependency.task ? total - (tasks & parent.waiting).size() : parent.tasks_started;
+      break;
+    case Dependency::On::success:
+      reached -= failed;
+      break;
+    case Dependency::On::failure:
+      reached = failed;
+      break;
+    case Dependency::On::end:
+    case Dependency::On::same_task:
+      break;
+  }
+  const std::uint64_t needed = dependency.count.value_or(total);
+  if (reached >= needed) return Verdict::met;
+  return reached + open < needed ? Verdict::never : Verdict::pending;
+}
+
+}  // namespace oneq

@@ -1,0 +1,238 @@
+#include "daemon/core/transition.hpp"
+#include "model/refusal.hpp"
+
+namespace oneq {
+namespace {
+
+/// The tasks of an array that cover an index which an unfinished task of its parent also covers.
+IndexSet blocked_by(const Job& job, const Job& parent) {
+  if (!job.description.array || !parent.description.array) return job.tasks();
+  const ArraySpec& own = *job.description.array;
+  const ArraySpec& theirs = *parent.description.array;
+  IndexSet blocked;
+  for (const IndexRange& tasks : parent.unfinished().ranges) {
+    const Index first = theirs.index_of(tasks.first);
+    blocked |= own.tasks_in({first - std::min(first, own.step - 1), theirs.index_of(tasks.last) + theirs.step - 1});
+  }
+  return blocked;
+}
+
+std::string_view wording(Dependency::On on) {
+  if (on == Dependency::On::success) return "succeed";
+  if (on == Dependency::On::failure) return "fail";
+  return on == Dependency::On::start ? "start" : "end";
+}
+
+bool consumes_alike(const Demand& left, const Demand& right) {
+  return left.request.chunks == right.request.chunks && left.request.job_wide == right.request.job_wide &&
+         left.request.sharing == right.request.sharing && left.queue == right.queue && left.project == right.project &&
+         left.group == right.group;
+}
+
+}  // namespace
+
+LiveJob& Transition::live_job(JobId id) {
+  LiveJob* live = find_in(state_.jobs, id);
+  if (live == nullptr) refuse(Refusal::Kind::unknown_job, "job {} does not exist or has finished", number(id));
+  return *live;
+}
+
+void Transition::touch(LiveJob& live) {
+  live.job.modified = now_;
+  effects_.jobs.insert(live.job.id);
+  unsettled_.insert(live.job.id);
+}
+
+void Transition::on(event::Submit& submit) {
+  Job& job = submit.job;
+  job.order = state_.next_job;
+  job.id = JobId{state_.next_job++};
+  job.submitted = now_;
+  job.waiting = job.tasks();
+  if (job.description.hold) job.holds[Hold::user] = job.waiting;
+  LiveJob& live = state_.jobs[job.id];
+  live.job = std::move(job);
+  effects_.notices.push_back({Notice::Kind::queued, {live.job.id}});
+  touch(live);
+  link(live, submit.finished_parents);
+}
+
+void Transition::refuse_cycle(JobId id, const std::vector<Dependency>& dependencies) const {
+  std::set<JobId> waiting_for_it{id};
+  for (std::vector<JobId> open{id}; !open.empty();) {
+    const JobId next = open.back();
+    open.pop_back();
+    for (const JobId dependent : state_.jobs.at(next).dependents) {
+      if (waiting_for_it.insert(dependent).second) open.push_back(dependent);
+    }
+  }
+  for (const Dependency& dependency : dependencies) {
+    if (!waiting_for_it.contains(dependency.job)) continue;
+    refuse("jobs {} and {} would wait for each other", number(id), number(dependency.job));
+  }
+}
+
+void Transition::on(event::Amend& amend) {
+  LiveJob& live = live_job(amend.job);
+  Job& job = live.job;
+  if (!job.running.empty() && !consumes_alike(job.demand, amend.demand)) {
+    refuse(Refusal::Kind::wrong_state, "the resources and the queue of a running job cannot be changed");
+  }
+  if (amend.dependencies != job.dependencies) refuse_cycle(job.id, amend.dependencies);
+  if (amend.demand.request.limits != job.demand.request.limits) {
+    for (const Run* run : runs_of(job.id, job.running)) effects_.orders.push_back({Order::Kind::set_limits, run->key});
+  }
+  withdraw(live);
+  unlink(live);
+  job.description = std::move(amend.description);
+  job.demand = std::move(amend.demand);
+  job.environment = amend.environment;
+  job.dependencies = std::move(amend.dependencies);
+  job.awaited = amend.awaited;
+  touch(live);
+  link(live, amend.finished_parents);
+}
+
+void Transition::on(const event::SetHold& hold) {
+  LiveJob& live = live_job(hold.job);
+  IndexSet& held = live.job.holds[hold.hold];
+  held = hold.on ? held | (hold.tasks & live.job.tasks()) : held - hold.tasks;
+  if (held.empty()) live.job.holds.erase(hold.hold);
+  touch(live);
+}
+
+void Transition::on(const event::Cancel& cancel) {
+  LiveJob& live = live_job(cancel.job);
+  Job& job = live.job;
+  const IndexSet dropped = cancel.tasks & job.waiting;
+  if ((job.unfinished() - cancel.tasks).empty()) job.remark = "deleted by " + cancel.by;
+  job.waiting -= dropped;
+  job.parked -= dropped;
+  job.failed |= dropped;
+  effects_.notices.push_back({Notice::Kind::deleted, {job.id}, cancel.by});
+  for (Run* run : runs_of(job.id, cancel.tasks)) {
+    stop(*run, Sequel::cancel, cancel.grace);
+    if (!cancel.force) continue;
+    run->outcome = {.cause = Outcome::Cause::lost, .message = "it was deleted without word from its node"};
+    end(*run, now_, Sequel::cancel);
+  }
+  touch(live);
+}
+
+void Transition::on(const event::ClearError& clear) {
+  LiveJob& live = live_job(clear.job);
+  live.job.parked -= clear.tasks;
+  if (live.job.parked.empty()) live.job.remark.clear();
+  touch(live);
+}
+
+void Transition::on(const event::SwapOrder& swap) {
+  LiveJob& one = live_job(swap.one);
+  LiveJob& other = live_job(swap.other);
+  for (LiveJob* live : {&one, &other}) {
+    withdraw(*live);
+    touch(*live);
+  }
+  std::swap(one.job.order, other.job.order);
+}
+
+void Transition::on(event::Tick& tick) {
+  while (!state_.deferred.empty() && state_.deferred.begin()->first <= now_) {
+    unsettled_.insert(state_.deferred.extract(state_.deferred.begin()).value().second);
+  }
+  if (tick.calendar_modes != state_.calendar_modes) {
+    state_.calendar_modes = std::move(tick.calendar_modes);
+    update_all_suspensions();
+  }
+  effects_.reschedule = true;
+}
+
+void Transition::link(LiveJob& live, const std::vector<Job>& finished_parents) {
+  unsettled_.insert(live.job.id);
+  std::map<JobId, const Job*> parents;
+  for (const Job& parent : finished_parents) parents[parent.id] = &parent;
+  for (const Dependency& dependency : live.job.dependencies) {
+    if (LiveJob* parent = find_in(state_.jobs, dependency.job)) {
+      parent->dependents.insert(live.job.id);
+      parents[dependency.job] = &parent->job;
+    }
+    // A parent that has gone without ending this job met its dependency.
+    if (parents.contains(dependency.job)) live.unmet.emplace(dependency.job, dependency);
+  }
+  for (const auto& [id, parent] : parents) judge(live, *parent);
+}
+
+void Transition::unlink(LiveJob& live) {
+  for (const Dependency& dependency : live.job.dependencies) {
+    if (LiveJob* parent = find_in(state_.jobs, dependency.job)) parent->dependents.erase(live.job.id);
+  }
+  live.unmet.clear();
+}
+
+void Transition::judge(LiveJob& live, const Job& parent) {
+  Job& job = live.job;
+  for (auto [entry, last] = live.unmet.equal_range(parent.id); entry != last;) {
+    const Dependency& dependency = entry->second;
+    const Verdict result = verdict(dependency, parent);
+    if (result == Verdict::never && !job.waiting.empty()) {
+      job.remark = fmt::format("it waited for job {} to {}, which can no longer happen", number(parent.id),
+                               wording(dependency.on));
+      job.failed |= std::exchange(job.waiting, {});
+      effects_.notices.push_back({Notice::Kind::aborted, {job.id}});
+      touch(live);
+    }
+    if (result != Verdict::pending || dependency.on == Dependency::On::same_task) unsettled_.insert(job.id);
+    entry = result == Verdict::pending ? std::next(entry) : live.unmet.erase(entry);
+  }
+}
+
+void Transition::withdraw(LiveJob& live) {
+  const Job& job = live.job;
+  state_.deferred.erase({job.earliest_start(), job.id});
+  if (live.ready.empty()) return;
+  live.ready = {};
+  const auto peers = state_.ready.find(job.demand);
+  peers->second.erase({job.order, job.id});
+  if (peers->second.empty()) state_.ready.erase(peers);
+}
+
+void Transition::refresh(LiveJob& live) {
+  const Job& job = live.job;
+  const Description& description = job.description;
+  const bool early = job.earliest_start() > now_;
+  const bool throttled = description.max_running && job.running.size() >= *description.max_running;
+  IndexSet ready = early || throttled || job.awaited > 0 ? IndexSet{} : job.waiting - job.held() - job.parked;
+  for (auto entry = live.unmet.begin(); entry != live.unmet.end() && !ready.empty(); ++entry) {
+    const bool by_task = entry->second.on == Dependency::On::same_task;
+    ready -= by_task ? blocked_by(job, state_.jobs.at(entry->first).job) : job.tasks();
+  }
+  if (ready.empty()) {
+    withdraw(live);
+  } else if (live.ready.empty()) {
+    state_.ready[job.demand].emplace(job.order, job.id);
+    live.ready_since = now_;
+    effects_.reschedule = true;
+  }
+  live.ready = std::move(ready);
+  if (early) state_.deferred.emplace(job.earliest_start(), job.id);
+}
+
+void Transition::finish(LiveJob& live) {
+  const JobId id = live.job.id;
+  withdraw(live);
+  unlink(live);
+  live.job.ended = now_;
+  effects_.jobs.insert(id);
+  effects_.finished_jobs[id] = std::move(live.job);
+  state_.jobs.erase(id);
+}
+
+void Transition::settle() {
+  while (!unsettled_.empty()) {
+    LiveJob& live = state_.jobs.at(unsettled_.extract(unsettled_.begin()).value());
+    for (const JobId dependent : live.dependents) judge(state_.jobs.at(dependent), live.job);
+    live.job.waiting.empty() && live.job.running.empty() ? finish(live) : refresh(live);
+  }
+}
+
+}  // namespace oneq

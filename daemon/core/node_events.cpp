@@ -1,0 +1,163 @@
+#include "daemon/core/transition.hpp"
+#include "model/names.hpp"
+#include "model/refusal.hpp"
+
+namespace oneq {
+namespace {
+
+bool suspends_jobs(const Site& site) {
+  return std::ranges::any_of(site.queues, [](const Queue& queue) {
+    return !queue.suspended_hosts.empty() || !queue.subordinates.value.empty() || !queue.calendar.value.empty() ||
+           !queue.subordinates.overrides.empty() || !queue.calendar.overrides.empty();
+  });
+}
+
+}  // namespace
+
+void Transition::check(const event::Reconfigure& change) const {
+  const Site& site = change.site ? *change.site : state_.site;
+  const auto check_node = [&](const Node& node) {
+    for (const auto& [name, value] : node.resources) {
+      if (find_named(site.resources, name) != nullptr) continue;
+      refuse("node {} refers to resource \"{}\", which would not exist", node.name, name);
+    }
+  };
+  std::ranges::for_each(change.nodes, check_node);
+  if (change.next_job && *change.next_job < state_.next_job) {
+    refuse("job numbers up to {} have been given out", state_.next_job - 1);
+  }
+  if (!change.site) return;
+  validate(site);
+  if (names_of(site.resources) != names_of(state_.site.resources)) {
+    for (const auto& [id, machine] : state_.machines) check_node(machine.node);
+  }
+  for (const Queue& queue : state_.site.queues) {
+    if (find_named(site.queues, queue.name) != nullptr) continue;
+    const auto waits_in_it = [&](const auto& entry) { return entry.second.job.demand.queue == queue.name; };
+    const auto runs_in_it = [&](const auto& entry) {
+      return std::ranges::count(entry.second.allocation.shares, queue.name, &Share::queue) > 0;
+    };
+    if (std::ranges::any_of(state_.jobs, waits_in_it) || std::ranges::any_of(state_.runs, runs_in_it)) {
+      refuse(Refusal::Kind::wrong_state, "queue {} still has jobs", queue.name);
+    }
+  }
+}
+
+void Transition::on(event::Reconfigure& change) {
+  check(change);
+  const bool suspended_before = suspends_jobs(state_.site);
+  state_.reconfigured();
+  if (change.site) state_.site = std::move(*change.site);
+  if (change.next_job) state_.next_job = *change.next_job;
+  effects_.site_changed = effects_.site_changed || change.site || change.next_job;
+  for (const NodeId id : change.removed) remove_node(id);
+  for (Node& node : change.nodes) put_node(std::move(node));
+  if (suspended_before || suspends_jobs(state_.site)) update_all_suspensions();
+  effects_.reschedule = true;
+}
+
+void Transition::put_node(Node node) {
+  if (const auto known = state_.node_names.find_exact(node.name)) {
+    node.id = *known;
+  } else {
+    const auto last = state_.machines.empty() ? 0U : static_cast<std::uint32_t>(state_.machines.rbegin()->first);
+    node.id = NodeId{last + 1};
+    state_.node_names.add(node.name, node.id);
+    if (HostGroup* everyone = find_named(state_.site.host_groups, all_hosts_group)) {
+      everyone->members.push_back(node.name);
+      effects_.site_changed = true;
+    }
+  }
+  Machine& machine = state_.machines[node.id];
+  machine.node = std::move(node);
+  effects_.nodes.insert(machine.node.id);
+  attach(machine);
+}
+
+void Transition::attach(Machine& machine) {
+  const auto* agent = find_in(state_.agents, lower(machine.node.name));
+  machine.up = agent != nullptr;
+  if (agent == nullptr) return;
+  machine.boot = (*agent)->boot;
+  if (machine.node.hardware == (*agent)->hardware) return;
+  machine.node.hardware = (*agent)->hardware;
+  effects_.nodes.insert(machine.node.id);
+}
+
+void Transition::remove_node(NodeId id) {
+  Machine& machine = state_.machines.at(id);
+  if (machine.node.leaving && !machine.runs.empty()) return;
+  machine.node.leaving = true;
+  effects_.nodes.insert(id);
+  if (!machine.runs.empty()) return;
+  if (HostGroup* everyone = find_named(state_.site.host_groups, all_hosts_group)) {
+    std::erase(everyone->members, machine.node.name);
+    effects_.site_changed = true;
+  }
+  state_.reconfigured();
+  state_.node_names.remove(machine.node.name);
+  state_.machines.erase(id);
+}
+
+void Transition::on(const event::AgentJoined& joined) {
+  const auto agent = std::make_shared<const State::Agent>(State::Agent{joined.hardware, joined.boot});
+  std::set<NodeId> its_nodes;
+  state_.reconfigured();
+  for (const std::string& name : joined.nodes) {
+    state_.agents[lower(name)] = agent;
+    if (const auto id = state_.node_names.find_exact(name)) {
+      its_nodes.insert(*id);
+      attach(state_.machines.at(*id));
+    }
+  }
+  const std::set<RunKey> known(joined.runs.begin(), joined.runs.end());
+  for (const RunKey& key : known) {
+    if (!state_.runs.contains(key)) effects_.orders.push_back({Order::Kind::stop, key});
+  }
+  for (auto next = state_.runs.begin(); next != state_.runs.end();) {
+    Run& run = (next++)->second;
+    if (its_nodes.contains(run.allocation.shares.front().node)) reconcile(run, known.contains(run.key), joined.boot);
+  }
+  effects_.reschedule = true;
+}
+
+/// Repeats whatever an agent may have missed about a run.
+void Transition::reconcile(Run& run, bool known_to_agent, const std::string& boot) {
+  if (!known_to_agent && run.boot != boot) {
+    run.outcome = {.cause = Outcome::Cause::lost, .message = "its node restarted while it ran"};
+    const bool rerunnable = state_.jobs.at(run.key.job).job.description.rerunnable.value_or(false);
+    return end(run, now_, rerunnable ? Sequel::requeue : Sequel::finish);
+  }
+  if (!known_to_agent && run.sequel) {
+    run.outcome = {.cause = Outcome::Cause::not_started, .message = "it was stopped before it began"};
+    return end(run, now_, *run.sequel);
+  }
+  effects_.orders.push_back({known_to_agent ? Order::Kind::set_limits : Order::Kind::launch, run.key});
+  effects_.orders.push_back({run.suspended() ? Order::Kind::suspend : Order::Kind::resume, run.key});
+  if (run.sequel) effects_.orders.push_back({Order::Kind::stop, run.key});
+}
+
+void Transition::on(const event::AgentLeft& left) {
+  for (const std::string& name : left.nodes) {
+    state_.agents.erase(lower(name));
+    if (const auto id = state_.node_names.find_exact(name)) state_.machines.at(*id).up = false;
+  }
+}
+
+void Transition::on(event::LoadReported& report) {
+  const auto load = std::make_shared<const Values>(std::move(report.load));
+  for (const std::string& name : report.nodes) {
+    if (const auto id = state_.node_names.find_exact(name)) state_.machines.at(*id).load = load;
+  }
+  for (auto& [name, values] : report.sensed) {
+    if (name.empty()) {
+      state_.sensed_globally = std::move(values);
+    } else if (const auto id = state_.node_names.find(name)) {
+      state_.machines.at(*id).sensed = std::move(values);
+    }
+  }
+  ++state_.revision;
+  effects_.reschedule = true;
+}
+
+}  // namespace oneq

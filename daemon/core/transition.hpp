@@ -1,0 +1,72 @@
+#pragma once
+
+// Private to the core: one event being applied.
+
+#include "daemon/core/events.hpp"
+
+namespace oneq {
+
+class Transition {
+ public:
+  Transition(State& state, Time now, Effects& effects) : state_(state), now_(now), effects_(effects) {}
+
+  // job_events.cpp
+  void on(event::Submit& submit);
+  void on(event::Amend& amend);
+  void on(const event::SetHold& hold);
+  void on(const event::Cancel& cancel);
+  void on(const event::ClearError& clear);
+  void on(const event::SwapOrder& swap);
+  void on(event::Tick& tick);
+  /// Works out what a job that has just entered the state waits for.
+  void link(LiveJob& live, const std::vector<Job>& finished_parents);
+  /// Follows up every job that changed: what is ready, what has finished, and who depended on that.
+  void settle();
+
+  // run_events.cpp
+  void on(event::Start& start);
+  void on(const event::Progressed& progress);
+  void on(event::Ended& ended);
+  void on(const event::Requeue& requeue);
+  void on(const event::Signal& signal);
+  void on(const event::Suspend& suspend);
+
+  // node_events.cpp
+  void on(event::Reconfigure& change);
+  void on(const event::AgentJoined& joined);
+  void on(const event::AgentLeft& left);
+  void on(event::LoadReported& report);
+
+ private:
+  LiveJob& live_job(JobId id);
+  /// To be called after any change to a job.
+  void touch(LiveJob& live);
+  void unlink(LiveJob& live);
+  void withdraw(LiveJob& live);
+  void refresh(LiveJob& live);
+  void judge(LiveJob& live, const Job& parent);
+  void finish(LiveJob& live);
+  void refuse_cycle(JobId id, const std::vector<Dependency>& dependencies) const;
+
+  std::vector<Run*> runs_of(JobId id, const IndexSet& tasks);
+  void stop(Run& run, Sequel sequel, std::optional<Seconds> grace);
+  void end(Run& run, Time at, Sequel sequel);
+  void set_suspension(Run& run, bool Run::*cause, bool on);
+  void update_suspension(Run& run);
+  void update_suspensions(const Machine& machine);
+  void update_all_suspensions();
+
+  void check(const event::Reconfigure& change) const;
+  void put_node(Node node);
+  void attach(Machine& machine);
+  /// Takes a node out now if it is idle, and otherwise when it becomes so.
+  void remove_node(NodeId id);
+  void reconcile(Run& run, bool known_to_agent, const std::string& boot);
+
+  State& state_;
+  Time now_;
+  Effects& effects_;
+  std::set<JobId> unsettled_;
+};
+
+}  // namespace oneq

@@ -1,0 +1,320 @@
+#include "daemon/scheduler/placement.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <unordered_set>
+
+namespace oneq {
+namespace {
+
+struct Circumstances {
+  const State& state;
+  const Demand& demand;
+  const Alternative& alternative;
+  Conditions conditions;
+  std::vector<Obstacle>* obstacles;
+};
+
+/// An allocation in the making.
+class Draft {
+ public:
+  explicit Draft(const Circumstances& given) : given_(given), layout_(given.state.layout()) {}
+
+  /// How many more pieces of a chunk a place could take, up to `wanted`.
+  [[nodiscard]] std::uint32_t room(std::uint32_t chunk, std::uint32_t place, std::uint32_t wanted) const {
+    const Instance& instance = layout_.instances[place];
+    if (given_.conditions != Conditions::ideal) {
+      if (const auto kind = unavailability(instance)) {
+        note({.kind = *kind, .place = place});
+        return 0;
+      }
+      const Host& host = layout_.host(instance);
+      const bool full = !host.layered && host.machine->busy_slots.size() >= host.node().declared.slots;
+      if (full && given_.obstacles == nullptr) return 0;
+    }
+    std::uint32_t pieces = wanted;
+    const Charge* tightest = nullptr;
+    const std::vector<Charge> charges = charges_at(chunk, instance);
+    for (const Charge& charge : charges) {
+      const Amount fitting = pieces_within(charge, instance);
+      if (fitting >= pieces) continue;
+      pieces = static_cast<std::uint32_t>(fitting);
+      tightest = &charge;
+    }
+    if (tightest != nullptr) note({Obstacle::Kind::meter, *tightest, place});
+    return pieces;
+  }
+
+  void take(std::uint32_t chunk, std::uint32_t place, std::uint32_t pieces) {
+    if (pieces == 0) return;
+    const Instance& instance = layout_.instances[place];
+    for (const Charge& charge : charges_at(chunk, instance)) tab_.add(charge, instance.host, pieces);
+    const auto [entry, is_new] = positions_.try_emplace({chunk, place}, shares_.size());
+    const Node& node = layout_.host(instance).node();
+    if (is_new) shares_.push_back({node.id, node.name, instance.queue->name, chunk});
+    shares_[entry->second].pieces += pieces;
+  }
+
+  /// Takes as many pieces as fit, in one place after another.
+  std::uint32_t fill(std::uint32_t chunk, std::span<const std::uint32_t> places, std::uint32_t wanted) {
+    std::uint32_t taken = 0;
+    for (const std::uint32_t place : places) {
+      if (taken == wanted) break;
+      if (!may_come_next(chunk, place)) continue;
+      const std::uint32_t pieces = room(chunk, place, wanted - taken);
+      take(chunk, place, pieces);
+      taken += pieces;
+    }
+    return taken;
+  }
+
+  [[nodiscard]] bool may_come_next(std::uint32_t chunk, std::uint32_t place) const {
+    return chunk != 0 || has_first_piece() ||
+           layout_.holds(given_.demand.request.first_piece, layout_.instances[place]);
+  }
+
+  Allocation finish() && {
+    std::ranges::stable_sort(shares_, {}, &Share::chunk);
+    const ParallelEnvironment* environment = given_.alternative.environment;
+    return {std::move(shares_), environment != nullptr ? environment->name : ""};
+  }
+
+ private:
+  [[nodiscard]] bool has_first_piece() const { return !positions_.empty() && positions_.begin()->first.first == 0; }
+
+  void note(Obstacle obstacle) const {
+    if (given_.obstacles != nullptr) given_.obstacles->push_back(std::move(obstacle));
+  }
+
+  [[nodiscard]] std::vector<Charge> charges_at(std::uint32_t chunk, const Instance& instance) const {
+    return charges_for(layout_, {given_.demand, given_.demand.request.chunks[chunk], instance,
+                                 given_.alternative.environment, chunk == 0 && !has_first_piece()});
+  }
+
+  [[nodiscard]] Amount pieces_within(const Charge& charge, const Instance& instance) const {
+    const bool waived = charge.meter.kind == Meter::Kind::rule && given_.conditions != Conditions::present;
+    if (waived || tab_.has_paid(charge, instance.host)) return unbounded;
+    const Amount* own = find_in(tab_.amounts, charge.meter);
+    const Amount others = given_.conditions == Conditions::ideal ? 0 : given_.state.ledger().used(charge.meter);
+    const Amount left = charge.ceiling + rounding_slack - others - (own != nullptr ? *own : 0);
+    if (left < charge.amount) return 0;
+    return charge.per == Charge::Per::piece ? std::floor(left / charge.amount) : unbounded;
+  }
+
+  [[nodiscard]] std::optional<Obstacle::Kind> unavailability(const Instance& instance) const {
+    using Kind = Obstacle::Kind;
+    const State& state = given_.state;
+    const Machine& machine = *layout_.host(instance).machine;
+    if (!machine.up) return Kind::node_down;
+    if (machine.node.leaving) return Kind::node_leaving;
+    if (machine.node.offline) return Kind::node_offline;
+    if (state.is_suspended(instance)) return Kind::queue_suspended;
+    if (kept_from_owner(instance)) return Kind::other_user;
+    if (given_.conditions == Conditions::forced) return std::nullopt;
+    if (!instance.queue->started.value_or(false) || instance.disabled ||
+        (layout_.can_suspend && state.calendar_mode(instance) == Calendar::Mode::off)) {
+      return Kind::queue_stopped;
+    }
+    return state.overload(instance) ? std::optional(Kind::overloaded) : std::nullopt;
+  }
+
+  [[nodiscard]] bool kept_from_owner(const Instance& instance) const {
+    const Host& host = layout_.host(instance);
+    if (host.machine->runs.empty()) return false;
+    if (sharing_of(layout_, host, given_.demand.request) != Sharing::own_user &&
+        given_.state.ledger().used({Meter::Kind::node_kept_for_user, instance.host}) == 0) {
+      return false;
+    }
+    return std::ranges::any_of(host.machine->runs, [&](const RunKey& key) {
+      return given_.state.jobs.at(key.job).job.demand.owner != given_.demand.owner;
+    });
+  }
+
+  const Circumstances& given_;
+  const Layout& layout_;
+  Tab tab_;
+  std::vector<Share> shares_;
+  /// By chunk and place.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> positions_;
+};
+
+/// The spreads, each a way to complete a draft.
+class Spreader {
+ public:
+  explicit Spreader(const Circumstances& given)
+      : given_(given),
+        layout_(given.state.layout()),
+        chunks_(given.demand.request.chunks),
+        places_(&given.alternative.places) {
+    order_places();
+  }
+
+  std::optional<Allocation> spread() {
+    if (given_.alternative.spread == Spread::pack) return pack();
+    Draft draft(given_);
+    bool complete = false;
+    if (given_.alternative.spread == Spread::fill) {
+      complete = fill(draft, *places_) > 0;
+    } else if (given_.alternative.spread == Spread::round_robin) {
+      complete = deal(draft);
+    } else {
+      complete = chunks_.size() == 1 ? scatter(draft) : match(draft);
+    }
+    return complete ? std::optional(std::move(draft).finish()) : std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t host_of(std::uint32_t place) const { return layout_.instances[place].host; }
+
+  /// Most jobs try places in their standing order; these are the exceptions.
+  void order_places() {
+    const Site& site = layout_.site();
+    const Request& request = given_.demand.request;
+    const bool by_load =
+        (site.order_by_load || site.policy.node_order == NodeOrder::least_busy) && request.preferences.empty();
+    if (!by_load && request.first_piece.always()) return;
+    reordered_ = *places_;
+    places_ = &reordered_;
+    const auto load = [&](std::uint32_t place) {
+      const Machine& machine = *layout_.host(layout_.instances[place]).machine;
+      return static_cast<double>(machine.busy_slots.size()) / machine.node.declared.slots;
+    };
+    for (Places& places : reordered_) {
+      if (by_load) std::ranges::stable_sort(places, {}, load);
+    }
+    std::ranges::stable_partition(reordered_.front(), [&](std::uint32_t place) {
+      return layout_.holds(request.first_piece, layout_.instances[place]);
+    });
+  }
+
+  /// The number of pieces taken, or 0 if some chunk falls short. The choosiest and largest chunks go first.
+  std::uint64_t fill(Draft& draft, const std::vector<Places>& places) const {
+    std::vector<std::uint32_t> order(chunks_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::uint32_t chunk) {
+      return std::tuple(places[chunk].size(), -static_cast<double>(chunks_[chunk].slots), -chunks_[chunk].memory);
+    });
+    std::uint64_t total = 0;
+    for (const std::uint32_t chunk : order) {
+      const std::uint32_t taken = draft.fill(chunk, places[chunk], chunks_[chunk].most);
+      if (taken < chunks_[chunk].least) return 0;
+      total += taken;
+    }
+    return total;
+  }
+
+  [[nodiscard]] std::optional<Allocation> pack() const {
+    std::uint64_t wanted = 0;
+    std::unordered_map<std::uint32_t, std::vector<Places>> on_host;
+    for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+      wanted += chunks_[chunk].most;
+      for (const std::uint32_t place : (*places_)[chunk]) {
+        on_host.try_emplace(host_of(place), chunks_.size()).first->second[chunk].push_back(place);
+      }
+    }
+    std::optional<Allocation> best;
+    std::uint64_t most_taken = 0;
+    for (const std::uint32_t place : places_->front()) {
+      const auto host = on_host.extract(host_of(place));
+      if (!host) continue;
+      Draft draft(given_);
+      if (const std::uint64_t taken = fill(draft, host.mapped()); taken > most_taken) {
+        most_taken = taken;
+        best = std::move(draft).finish();
+      }
+      if (most_taken == wanted) break;
+    }
+    return best;
+  }
+
+  /// Gives each host of `places` `each` pieces at most once, and returns the places that took them.
+  Places round(Draft& draft, const Places& places, std::uint32_t each, std::uint32_t& taken) const {
+    Places takers;
+    std::unordered_set<std::uint32_t> served;
+    for (const std::uint32_t place : places) {
+      if (chunks_.front().most - taken < each) break;
+      if (served.contains(host_of(place))) {
+        takers.push_back(place);  // its turn may come once the host's other queue is full
+      } else if (draft.may_come_next(0, place) && draft.room(0, place, each) == each) {
+        draft.take(0, place, each);
+        taken += each;
+        served.insert(host_of(place));
+        takers.push_back(place);
+      }
+    }
+    return takers;
+  }
+
+  bool deal(Draft& draft) const {
+    std::uint32_t taken = 0;
+    for (Places open = places_->front(); !open.empty();) open = round(draft, open, 1, taken);
+    return taken >= chunks_.front().least;
+  }
+
+  bool scatter(Draft& draft) const {
+    std::uint32_t taken = 0;
+    round(draft, places_->front(), given_.alternative.pieces_per_host, taken);
+    return taken >= chunks_.front().least;
+  }
+
+  /// Scatters several chunks. Taking hosts greedily could give one chunk the only host that suits another, so this
+  /// is a bipartite matching.
+  bool match(Draft& draft) {
+    candidates_.resize(chunks_.size());
+    next_candidate_.resize(chunks_.size());
+    for (std::uint32_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+      std::ranges::copy_if((*places_)[chunk], std::back_inserter(candidates_[chunk]),
+                           [&](std::uint32_t place) { return draft.room(chunk, place, 1) == 1; });
+      for (std::uint32_t piece = 0; piece < chunks_[chunk].least; ++piece) {
+        std::vector<bool> asked(chunks_.size());
+        if (!find_host(chunk, asked)) return false;
+      }
+    }
+    for (std::uint32_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+      for (const std::uint32_t place : candidates_[chunk]) {
+        const auto* holder = find_in(holders_, host_of(place));
+        if (holder != nullptr && *holder == std::pair(chunk, place) && draft.fill(chunk, {&place, 1}, 1) == 0)
+          return false;
+      }
+    }
+    return true;
+  }
+
+  /// Gives a chunk one more host: a free one, or one whose chunk can be given another.
+  bool find_host(std::uint32_t chunk, std::vector<bool>& asked) {
+    asked[chunk] = true;
+    const Places& candidates = candidates_[chunk];
+    for (std::size_t& next = next_candidate_[chunk]; next < candidates.size(); ++next) {
+      if (holders_.try_emplace(host_of(candidates[next]), chunk, candidates[next]).second) return true;
+    }
+    for (const std::uint32_t place : candidates) {
+      const std::uint32_t holder = holders_.at(host_of(place)).first;
+      if (asked[holder] || !find_host(holder, asked)) continue;
+      holders_[host_of(place)] = {chunk, place};
+      return true;
+    }
+    return false;
+  }
+
+  const Circumstances& given_;
+  const Layout& layout_;
+  const std::vector<Chunk>& chunks_;
+  const std::vector<Places>* places_;
+  std::vector<Places> reordered_;
+
+  std::vector<Places> candidates_;
+  std::vector<std::size_t> next_candidate_;
+  /// By host: the chunk that has it, and in which place.
+  std::unordered_map<std::uint32_t, std::pair<std::uint32_t, std::uint32_t>> holders_;
+};
+
+}  // namespace
+
+std::optional<Allocation> place(const State& state, const Demand& demand, const Alternative& alternative,
+                                Conditions conditions, std::vector<Obstacle>* obstacles) {
+  const Circumstances given{state, demand, alternative, conditions, obstacles};
+  return Spreader(given).spread();
+}
+
+}  // namespace oneq

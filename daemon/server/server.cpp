@@ -1,0 +1,189 @@
+#include "daemon/server/server.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "compat/sge/root.hpp"
+#include "daemon/io/process.hpp"
+#include "daemon/server/live_files.hpp"
+#include "daemon/server/local_agent.hpp"
+#include "daemon/server/paperwork.hpp"
+
+namespace oneq {
+namespace {
+
+/// Everything that arrives together is applied, then scheduled, then committed once, and only then answered.
+class Server {
+ public:
+  Server(const Home& home, const ServerOptions& options, std::function<void()> on_ready)
+      : home_(home),
+        on_ready_(std::move(on_ready)),
+        cluster_(home, new_site(options.dialect.value_or(Dialect::torque), options.server_name.value_or(host_name())),
+                 [this] { plan_commit(); }),
+        files_(loop_, cluster_, [this] { turn([&] { files_.reread(); }); }),
+        clients_(loop_, cluster_, [this](const auto& action) { turn(action); }),
+        agent_(loop_, cluster_, clients_, [this](const auto& action) { turn(action); }),
+        clock_(loop_, [this] {
+          clock_set_for_.reset();
+          turn([&] { cluster_.tick(); });
+        }) {
+    adopt(options);
+    files_.start();
+    if (options.nodes_file) {
+      files_.seed(*options.nodes_file);
+      files_.start();
+    }
+    complete_records(cluster_.last_records());
+    cancel_interactive_jobs();
+    file_paperwork(cluster_.commit().paperwork);
+    replace_file(home.dialect_file(), fmt::format("{}\n", facts(cluster_.state().site.dialect).name));
+    sge::write_root(home, cluster_.state().site);
+  }
+
+  void run() {
+    loop_.on_termination([this] { turn([&] { cluster_.shut_down(); }); });
+    agent_.start();
+    loop_.run();
+  }
+
+ private:
+  void adopt(const ServerOptions& options) {
+    if (!options.dialect && !options.server_name) return;
+    Site site = cluster_.state().site;
+    site.dialect = options.dialect.value_or(site.dialect);
+    site.server_name = options.server_name.value_or(site.server_name);
+    check_node_name(site.server_name);
+    cluster_.apply(event::Reconfigure{.site = std::move(site)});
+  }
+
+  /// Their commands went with the last server.
+  void cancel_interactive_jobs() {
+    std::vector<JobId> orphans;
+    for (const auto& [id, live] : cluster_.state().jobs) {
+      if (live.job.description.interactive) orphans.push_back(id);
+    }
+    for (const JobId id : orphans)
+      cluster_.apply(event::Cancel{id, IndexSet::of(0), "the server, which had restarted"});
+  }
+
+  void turn(const std::function<void()>& action) {
+    plan_commit();
+    guarded(action);
+  }
+
+  void plan_commit() {
+    if (!std::exchange(commit_is_planned_, true)) loop_.post([this] { guarded([&] { commit(); }); });
+  }
+
+  void guarded(const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const StoreError& error) {
+      if (on_ready_) throw;
+      log("the database: {}", error.what());
+      commit_is_planned_ = false;
+      cluster_.roll_back();
+      clients_.fail_uncommitted(
+          fmt::format("the server cannot write its database ({}); nothing was changed", error.what()));
+      // What the agent reported since the last commit is gone too. A new one reports it again.
+      agent_.restart();
+      files_are_stale_ = true;
+    }
+  }
+
+  void commit() {
+    if (std::exchange(cluster_.site_changed, false)) {
+      agent_.brief();
+      cluster_.tick();
+    }
+    if (!cluster_.stopping) cluster_.schedule();
+    clients_.wake(cluster_.take_changed_jobs());
+    const Cluster::Outbox outbox = cluster_.commit();
+    commit_is_planned_ = false;
+    agent_.send(outbox.orders);
+    file_paperwork(outbox.paperwork);
+    try {
+      files_.write_back();
+    } catch (const StoreError&) {
+      clients_.send_replies();  // what they did is committed
+      throw;
+    }
+    clients_.send_replies();
+
+    if (agent_.has_reported() && std::exchange(files_are_stale_, false)) turn([&] { files_.reread(); });
+    if (on_ready_ && agent_.has_reported()) {
+      clients_.listen();
+      std::exchange(on_ready_, {})();
+    }
+    if (cluster_.has_news()) plan_commit();
+    set_clock();
+    if (cluster_.stopping) loop_.stop();
+  }
+
+  void set_clock() {
+    const std::optional<Time> next = cluster_.next_tick();
+    if (std::exchange(clock_set_for_, next) == next) return;
+    // The timer counts elapsed time, so it is checked against the wall clock now and then.
+    next ? clock_.fire_in(std::min<Milliseconds>(*next - current_time(), std::chrono::minutes{1})) : clock_.cancel();
+  }
+
+  const Home& home_;
+  std::function<void()> on_ready_;
+  bool commit_is_planned_ = false;
+  bool files_are_stale_ = false;
+  Loop loop_;
+  Cluster cluster_;
+  LiveFiles files_;
+  Clients clients_;
+  LocalAgent agent_;
+  Timer clock_;
+  std::optional<Time> clock_set_for_;
+};
+
+Descriptor claim(const Home& home) {
+  // Jobs of other users reach their files through a root server's home.
+  make_folder(home.path, ::geteuid() == 0 ? 0755 : 0700);
+  Descriptor lock = open_file(home.pid_file(), O_RDWR | O_CREAT, 0644);
+  if (!lock_file(lock, Seconds{3})) {
+    refuse("a server is already running in {} (process {})", home.path, trim(read_file(home.pid_file())));
+  }
+  // Written in place, so that it needs no new block on a full disk.
+  const std::string pid = fmt::format("{}\n", ::getpid());
+  if (!write_all(lock.get(), pid) || ::ftruncate(lock.get(), std::ssize(pid)) != 0)
+    fail("cannot write " + home.pid_file());
+  return lock;
+}
+
+void link_commands(const Home& home) {
+  make_folder(home.commands(), 0755);
+  const auto link = [&](const std::string& name, const std::filesystem::path& target) {
+    const std::filesystem::path path = home.commands() + "/" + name;
+    std::error_code absent;
+    if (std::filesystem::read_symlink(path, absent) == target) return;
+    std::filesystem::remove(path);
+    std::filesystem::create_symlink(target, path);
+  };
+  link("oneq", installed_program("oneq"));
+  const std::string client = installed_program("qsub");
+  for (const std::string& name : command_names()) link(name, client);
+}
+
+}  // namespace
+
+void run_server(const Home& home, const ServerOptions& options, const std::function<void()>& on_ready) {
+  become_daemon();
+  ::umask(022);
+  const Descriptor lock = claim(home);
+  make_folder(home.server_folder(), 0755);
+  make_folder(home.accounting_folder(), 0755);
+  make_folder(home.site_scripts(), 0755);
+  make_folder(home.database_folder(), 0700);
+  link_commands(home);
+  Server(home, options, on_ready).run();
+  ::unlink(home.socket().c_str());
+}
+
+}  // namespace oneq

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/home.hpp"
+#include "model/units.hpp"
+
+namespace oneq {
+
+/// What is left out stays as the home has it.
+struct ServerOptions {
+  std::optional<Dialect> dialect;
+  std::optional<std::string> server_name;
+  std::optional<std::string> nodes_file;
+};
+
+/// Serves until it is told to stop. `on_ready` is called once jobs can be submitted and can run.
+void run_server(const Home& home, const ServerOptions& options, const std::function<void()>& on_ready);
+
+}  // namespace oneq

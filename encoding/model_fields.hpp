@@ -1,0 +1,85 @@
+#pragma once
+
+// These names are the stored format: renaming a field needs a migration.
+
+#include "encoding/codec.hpp"
+#include "model/job.hpp"
+#include "model/run.hpp"
+#include "model/site.hpp"
+
+namespace oneq {
+
+ONEQ_FIELDS(Value, amount, text)
+ONEQ_FIELDS(IndexRange, first, last)
+ONEQ_FIELDS(IndexSet, ranges)
+
+ONEQ_FIELDS(Condition, kind, name, relation, type, value, operands)
+ONEQ_FIELDS(Chunk, least, most, slots, memory, gpus, consumes, where)
+ONEQ_FIELDS(SetChoice, by, resource, values, merged, tolerance, rank, lapses_after, on_site_terms)
+ONEQ_FIELDS(Limits, walltime, cpu_time, memory)
+ONEQ_FIELDS(CoreAddress, socket, core)
+ONEQ_FIELDS(CorePattern, count, step, fixed)
+ONEQ_FIELDS(Request, chunks, spread, spread_is_default, sharing, job_wide, first_piece, preferences, sets, limits,
+            cores, immediate)
+ONEQ_FIELDS(Demand, priority, owner, group, project, queue, request)
+
+ONEQ_FIELDS(ArraySpec, first, step, tasks)
+ONEQ_FIELDS(Dependency, on, job, task, count)
+ONEQ_FIELDS(Description, dialect, name, queue, account, project, group, priority, resources, soft_resources, array,
+            max_running, hold, not_before, rerunnable, submit_folder, start_folder, output, error, join, shell,
+            script_name, is_command, interactive, arguments, mail_points, mail_users, extras)
+ONEQ_FIELDS(Job, id, order, description, demand, script, environment, submission_key, submit_host, submitted, modified,
+            first_started, ended, dependencies, awaited, waiting, running, failed, holds, parked, attempts, retry_at,
+            tasks_started, remark)
+
+ONEQ_FIELDS(RunKey, job, task, attempt)
+ONEQ_FIELDS(Share, node, host, queue, chunk, pieces, slots, gpus)
+ONEQ_FIELDS(Allocation, shares, environment)
+ONEQ_FIELDS(Usage, user_time, system_time, peak_memory, peak_virtual_memory, minor_faults, major_faults, blocks_read,
+            blocks_written, yields, preemptions)
+ONEQ_FIELDS(Outcome, cause, exit_code, signal, message)
+ONEQ_FIELDS(StatusCodes, signal_base, over_walltime, over_cpu_time, over_memory, not_started, prologue_failed, lost)
+ONEQ_FIELDS(Run, key, allocation, started, boot, sequel, suspended_by_hand, suspended_by_queue, session, usage, ended,
+            outcome)
+
+ONEQ_FIELDS(Core, socket, domain, threads)
+ONEQ_FIELDS(Hardware, cores, memory, swap, mhz, gpus, architecture, system, properties)
+ONEQ_FIELDS(Access, allowed, denied, projects, denied_projects)
+ONEQ_FIELDS(Declaration, slots, gpus, properties)
+ONEQ_FIELDS(Node, id, name, declared, memory, resources, access, hardware, offline, note, leaving, options)
+
+ONEQ_FIELDS(PerHost<std::uint32_t>, value, overrides)
+ONEQ_FIELDS(PerHost<std::optional<std::uint32_t>>, value, overrides)
+ONEQ_FIELDS(PerHost<std::optional<Value>>, value, overrides)
+ONEQ_FIELDS(PerHost<std::string>, value, overrides)
+ONEQ_FIELDS(PerHost<bool>, value, overrides)
+ONEQ_FIELDS(PerHost<Names>, value, overrides)
+ONEQ_FIELDS(PerHost<Values>, value, overrides)
+ONEQ_FIELDS(PerHost<Amounts>, value, overrides)
+ONEQ_FIELDS(RunCeilings, total, per_user, per_group)
+ONEQ_FIELDS(AccessList, enabled, entries)
+ONEQ_FIELDS(Queue, name, routes, destinations, from_route_only, enabled, started, hosts, needs, disabled_hosts,
+            suspended_hosts, sequence, slots, refuses_batch, refuses_immediate, environments, resources,
+            load_thresholds, subordinates, calendar, maximum, minimum, defaults, ceilings, users, groups, allowed_sets,
+            denied_sets, projects, denied_projects, options)
+
+ONEQ_FIELDS(Resource, name, shortcut, type, relation, requestable, consumed, default_request, open_where_unstated,
+            options)
+ONEQ_FIELDS(ParallelEnvironment, name, slots, spread, slots_per_host, access, options)
+ONEQ_FIELDS(HostGroup, name, members)
+ONEQ_FIELDS(UserSet, name, members, options)
+ONEQ_FIELDS(Project, name, access, options)
+ONEQ_FIELDS(UserRecord, name, options)
+ONEQ_FIELDS(Calendar::Period, days, seconds, mode)
+ONEQ_FIELDS(Calendar, name, dates, week, options)
+ONEQ_FIELDS(RuleFilter, patterns, each)
+ONEQ_FIELDS(Rule, name, users, groups, projects, environments, queues, hosts, ceilings)
+ONEQ_FIELDS(RuleSet, name, description, enabled, rules)
+ONEQ_FIELDS(NodeTuning, properties, speed, mhz, partition, sharing, consumables)
+ONEQ_FIELDS(Policy, node_order, sharing, exact_nodes, scale_walltime, sets, nodes, global_consumables, limits)
+ONEQ_FIELDS(Site, server_name, dialect, virtual_nodes, seed_nodes, default_queue, first_queue, scheduling,
+            order_by_load, bind_cores, ceilings, defaults, maximum, global_resources, global_access, managers,
+            operators, queues, resources, environments, host_groups, user_sets, projects, users, calendars, quotas,
+            policy, options)
+
+}  // namespace oneq

@@ -1,0 +1,11 @@
+#include "encoding/model_fields.hpp"
+
+namespace oneq {
+
+ONEQ_ENCODED(Site)
+ONEQ_ENCODED(Node)
+ONEQ_ENCODED(Job)
+ONEQ_ENCODED(Run)
+ONEQ_ENCODED(Settings)
+
+}  // namespace oneq

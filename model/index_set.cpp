@@ -1,0 +1,93 @@
+#include "model/index_set.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace oneq {
+namespace {
+
+std::vector<IndexRange> coalesce(const std::vector<IndexRange>& sorted) {
+  std::vector<IndexRange> joined;
+  for (const IndexRange& range : sorted) {
+    if (!joined.empty() && range.first <= std::uint64_t{joined.back().last} + 1) {
+      joined.back().last = std::max(joined.back().last, range.last);
+    } else {
+      joined.push_back(range);
+    }
+  }
+  return joined;
+}
+
+}  // namespace
+
+IndexSet IndexSet::from(std::vector<IndexRange> ranges) {
+  std::sort(ranges.begin(), ranges.end());
+  return {coalesce(ranges)};
+}
+
+std::uint64_t IndexSet::size() const {
+  std::uint64_t count = 0;
+  for (const IndexRange& range : ranges) count += std::uint64_t{range.last} - range.first + 1;
+  return count;
+}
+
+bool IndexSet::contains(Index index) const {
+  const auto range = std::ranges::lower_bound(ranges, index, {}, &IndexRange::last);
+  return range != ranges.end() && range->first <= index;
+}
+
+IndexSet IndexSet::lowest(std::uint64_t count) const {
+  IndexSet taken;
+  for (const IndexRange& range : ranges) {
+    if (count == 0) break;
+    const auto last = static_cast<Index>(std::min<std::uint64_t>(range.last, range.first + count - 1));
+    taken.ranges.push_back({range.first, last});
+    count -= std::uint64_t{last} - range.first + 1;
+  }
+  return taken;
+}
+
+std::vector<Index> IndexSet::elements() const {
+  std::vector<Index> all;
+  for (const IndexRange& range : ranges) {
+    for (std::uint64_t index = range.first; index <= range.last; ++index) all.push_back(static_cast<Index>(index));
+  }
+  return all;
+}
+
+std::string IndexSet::text() const {
+  std::string text;
+  for (const auto& [first, last] : ranges) {
+    if (!text.empty()) text += ',';
+    text += first == last ? fmt::format("{}", first) : fmt::format("{}-{}", first, last);
+  }
+  return text;
+}
+
+IndexSet& IndexSet::operator|=(const IndexSet& other) {
+  if (other.empty()) return *this;
+  std::vector<IndexRange> all(ranges.size() + other.ranges.size());
+  std::merge(ranges.begin(), ranges.end(), other.ranges.begin(), other.ranges.end(), all.begin());
+  ranges = coalesce(all);
+  return *this;
+}
+
+IndexSet& IndexSet::operator-=(const IndexSet& other) {
+  if (other.empty()) return *this;
+  std::vector<IndexRange> kept;
+  auto hole = other.ranges.begin();
+  for (const IndexRange& range : ranges) {
+    std::uint64_t next = range.first;
+    for (; hole != other.ranges.end() && hole->first <= range.last; ++hole) {
+      if (hole->first > next) kept.push_back({static_cast<Index>(next), hole->first - 1});
+      next = std::max(next, std::uint64_t{hole->last} + 1);
+      if (hole->last > range.last) break;  // it may reach into the next range too
+    }
+    if (next <= range.last) kept.push_back({static_cast<Index>(next), range.last});
+  }
+  ranges = std::move(kept);
+  return *this;
+}
+
+}  // namespace oneq

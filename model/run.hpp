@@ -1,0 +1,113 @@
+#pragma once
+
+#include <optional>
+
+#include "model/index_set.hpp"
+#include "model/units.hpp"
+
+namespace oneq {
+
+/// One attempt at one task of a job.
+struct RunKey {
+  JobId job{};
+  Index task = 0;
+  std::uint32_t attempt = 0;
+  auto operator<=>(const RunKey&) const = default;
+};
+
+/// The pieces of one chunk in one queue on one node.
+struct Share {
+  NodeId node{};
+  std::string host;
+  std::string queue;
+  std::uint32_t chunk = 0;
+  std::uint32_t pieces = 0;
+  IndexSet slots;
+  IndexSet gpus;
+};
+
+struct Allocation {
+  /// The job's script runs on the first.
+  std::vector<Share> shares;
+  /// The parallel environment that was chosen, if the request named any.
+  std::string environment;
+
+  [[nodiscard]] std::uint64_t slots() const;
+  /// Each once, in the order of the shares.
+  [[nodiscard]] Names hosts() const;
+};
+
+struct Usage {
+  Milliseconds user_time{};
+  Milliseconds system_time{};
+  Amount peak_memory = 0;
+  Amount peak_virtual_memory = 0;
+  std::uint64_t minor_faults = 0;
+  std::uint64_t major_faults = 0;
+  std::uint64_t blocks_read = 0;
+  std::uint64_t blocks_written = 0;
+  /// Voluntary and involuntary context switches.
+  std::uint64_t yields = 0;
+  std::uint64_t preemptions = 0;
+
+  [[nodiscard]] Milliseconds cpu_time() const { return user_time + system_time; }
+};
+
+struct Outcome {
+  enum class Cause {
+    finished,
+    over_walltime,
+    over_cpu_time,
+    over_memory,
+    not_started,  ///< through a fault of the job's
+    node_failed,  ///< not started either, through a fault of the node's
+    prologue_failed,
+    lost
+  };
+  Cause cause = Cause::finished;
+  int exit_code = 0;
+  /// The signal that ended the script, if one did.
+  int signal = 0;
+  /// Why it did not start, or where its output went instead.
+  std::string message;
+};
+
+/// A dialect's numbers for the ways a job ends.
+struct StatusCodes {
+  int signal_base = 128;
+  /// Absent where the signal's own status is shown.
+  std::optional<int> over_walltime;
+  std::optional<int> over_cpu_time;
+  std::optional<int> over_memory;
+  int not_started = 0;
+  int prologue_failed = 0;
+  int lost = 0;
+
+  [[nodiscard]] int status(const Outcome& outcome) const;
+};
+
+/// What becomes of a task when a run of it ends.
+enum class Sequel { finish, cancel, requeue, park };
+
+struct Run {
+  RunKey key;
+  Allocation allocation;
+  Time started{};
+  /// The node's boot at launch: an agent on the same boot that knows nothing of the run never started it.
+  std::string boot;
+  /// Set once the run has been told to stop, and when it ends.
+  std::optional<Sequel> sequel;
+  bool suspended_by_hand = false;
+  /// By a queue to which its own is subordinate.
+  bool suspended_by_queue = false;
+  int session = 0;
+  Usage usage;
+  std::optional<Time> ended;
+  Outcome outcome;
+
+  [[nodiscard]] bool suspended() const { return suspended_by_hand || suspended_by_queue; }
+  [[nodiscard]] bool succeeded() const;
+  [[nodiscard]] Seconds elapsed(Time now) const;
+};
+
+}  // namespace oneq

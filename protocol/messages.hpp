@@ -1,0 +1,183 @@
+#pragma once
+
+#include <variant>
+
+#include "model/job.hpp"
+#include "model/node.hpp"
+#include "protocol/launch.hpp"
+
+namespace oneq {
+
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// A job as `qsub` read it.
+struct Submission {
+  std::string key;
+  Description description;
+  std::string script;
+  Settings environment;
+  /// The reply to an earlier try was lost, so the job may exist already.
+  bool is_retry = false;
+  /// The job does exist, and the command only wants to go on waiting for it.
+  std::optional<JobId> accepted;
+};
+
+/// A command to run. All but the reading of users' files happens in the server, next to the state.
+struct Invocation {
+  std::uint32_t version = 0;
+  std::string command;
+  Names arguments;
+  /// The dialect that the caller's environment asks for.
+  std::optional<Dialect> dialect;
+  bool sge_root_set = false;
+  /// Whether standard error is a terminal, where advice is welcome.
+  bool wants_advice = false;
+  /// The caller's offset from UTC, if it has a time zone of its own.
+  std::optional<Seconds> utc_offset;
+  std::string time_zone;
+  std::string folder;
+  /// What the server asked for with `Need`, by name.
+  Settings supplied;
+  std::optional<Submission> submission;
+  std::optional<Terminal> terminal;
+};
+
+/// The command needs something that only the caller can give; it is invoked again with that.
+struct Need {
+  enum class Kind { file, standard_input, edited_text, environment };
+  Kind kind = Kind::file;
+  std::string name;
+  /// What to put in the editor.
+  std::string text;
+};
+
+struct Output {
+  /// 1 or 2.
+  int stream = 1;
+  std::string text;
+};
+
+/// The submission is this job now, and the command goes on to wait for it.
+struct Accepted {
+  JobId job{};
+};
+
+struct Finished {
+  int status = 0;
+};
+
+/// From here on the command's input goes to a process on a node.
+struct Attached {
+  bool raw_terminal = false;
+};
+
+/// Bytes on their way between a command and a process. The next are sent only once these are `Received`.
+struct Data {
+  std::uint64_t channel = 0;
+  /// 0, 1 or 2; no bytes on stream 0 end the input.
+  int stream = 0;
+  std::string bytes;
+};
+
+struct Received {
+  std::uint64_t channel = 0;
+};
+
+struct Resized {
+  std::uint64_t channel = 0;
+  Terminal terminal;
+};
+
+/// Either end of a channel has gone; from the node's end, with how its process ended.
+struct Closed {
+  std::uint64_t channel = 0;
+  Outcome outcome;
+};
+
+/// A run is under way.
+struct Progress {
+  RunKey key;
+  int session = 0;
+  Usage usage;
+};
+
+struct Report {
+  RunKey key;
+  int session = 0;
+  Usage usage;
+  Outcome outcome;
+  Time ended{};
+};
+
+/// An agent's first message.
+struct Hello {
+  Names nodes;
+  Hardware hardware;
+  std::string boot;
+  /// Every run that it has started and not been told to forget.
+  std::vector<RunKey> runs;
+};
+
+/// What the server wants of an agent. It comes first, and again whenever it changes.
+struct Briefing {
+  Names nodes;
+  /// Whether the agent's machine only stands in for them.
+  bool virtual_nodes = false;
+  std::string server_name;
+  Seconds report_interval{0};
+  /// The site's own programs that measure things.
+  Names sensors;
+  bool operator==(const Briefing&) const = default;
+};
+
+struct Readings {
+  Amounts load;
+  /// By node name; the empty name is the whole cluster.
+  ByName<Settings> sensed;
+};
+
+struct StopRun {
+  RunKey key;
+  /// In place of the launch's own.
+  std::optional<Termination> termination;
+};
+
+struct SignalRun {
+  RunKey key;
+  int signal = 0;
+  /// SIGSTOP or SIGCONT as a state that the run is to be in, which may be said twice.
+  bool is_suspension = false;
+};
+
+struct SetLimits {
+  RunKey key;
+  Limits limits;
+};
+
+/// Starts a further process in a running job.
+struct StartTask {
+  RunKey key;
+  Program program;
+  /// How many such may be on its host at once, and what is said to one too many.
+  std::optional<std::uint32_t> most_on_host;
+  std::string refusal;
+};
+
+/// The run's end is committed.
+struct Forget {
+  RunKey key;
+};
+
+using Message =
+    std::variant<Invocation, Need, Output, Finished, Attached, Data, Received, Resized, Closed, Progress, Report, Hello,
+                 Readings, Launch, StopRun, SignalRun, StartTask, Forget, Briefing, Accepted, SetLimits>;
+
+/// For `std::visit` with a lambda for each alternative.
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+}  // namespace oneq
