@@ -1,0 +1,31 @@
+find_package(Catch2 2 REQUIRED)
+include(Catch)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${unit_sources})
+set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(unit-tests PRIVATE -O0)
+target_compile_definitions(unit-tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_link_libraries(unit-tests compat Catch2::Catch2)
+catch_discover_tests(unit-tests TEST_PREFIX "unit: ")
+
+function(command_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} conformance/*/*.sh)
+foreach(case IN LISTS cases)
+  command_test(${case} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/run ${CMAKE_CURRENT_SOURCE_DIR}/${case})
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scenarios/* commands/*)
+list(FILTER scripts EXCLUDE REGEX "lib.sh$")
+foreach(script IN LISTS scripts)
+  command_test(${script} ${CMAKE_CURRENT_SOURCE_DIR}/as-quser ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+endforeach()
+
+# Real users need real privilege, so this one skips itself unless it is run as root.
+command_test(many-users ${CMAKE_CURRENT_SOURCE_DIR}/many-users)
+set_tests_properties(many-users PROPERTIES SKIP_RETURN_CODE 77)
