@@ -67,9 +67,7 @@ class Explainer {
         part += demand_.request.spread == Spread::scatter ? fmt::format(" on each of {} hosts", chunk.least)
                                                           : fmt::format(", {} times", chunk.least);
       }
-      Condition stated = chunk.where;
-      std::erase_if(stated.operands, [](const Condition& each) { return each.kind == Condition::Kind::within_limit; });
-      if (!stated.always()) part += " with " + describe(stated);
+      if (const std::string place = describe_place(chunk); !place.empty()) part += " with " + place;
       parts.push_back(std::move(part));
     }
     return parts.size() > 4 ? counted_noun(demand_.request.least_slots(), "slot") : join(parts, ", plus ");
@@ -324,6 +322,12 @@ Names demand_reasons(Backend& backend, const Demand& demand, Time since, Time no
 std::optional<std::string> impossibility(Backend& backend, const Demand& demand) {
   if (backend.scheduler().could_ever_start(demand)) return std::nullopt;
   return Explainer(backend, demand, {}, {}).why_never();
+}
+
+std::string describe_place(const Chunk& chunk) {
+  Condition stated = chunk.where;
+  std::erase_if(stated.operands, [](const Condition& each) { return each.kind == Condition::Kind::within_limit; });
+  return describe(stated);
 }
 
 std::string describe_end(const Run& run) {

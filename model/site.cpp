@@ -69,11 +69,7 @@ class Validator {
 
   void check_queue(const Queue& queue) const {
     need_groups(queue.hosts.value_or(Names{}));
-    for_each_value(queue.environments, [&](const Names& names) {
-      for (const std::string& name : names) {
-        if (find_environment(site_, name) == nullptr) need(site_.environments, {name}, "parallel environment");
-      }
-    });
+    for_each_value(queue.environments, [&](const Names& names) { need(site_.environments, names, "parallel environment"); });
     for (const auto* sets : {&queue.allowed_sets, &queue.denied_sets}) {
       for_each_value(*sets, [&](const Names& names) { need(site_.user_sets, names, "user set"); });
     }

@@ -154,7 +154,7 @@ void explain_run(Command& command, const Job& job, const Run& run) {
   if (!run.allocation.environment.empty()) command.out(", with parallel environment {}", run.allocation.environment);
   command.out(".\n");
   for (const Chunk& chunk : job.demand.request.chunks) {
-    if (!chunk.where.always()) command.out("  - it asked for {}\n", describe(chunk.where));
+    if (const std::string place = describe_place(chunk); !place.empty()) command.out("  - it asked for {}\n", place);
     if (chunk.memory > 0) command.out("  - it asked for {} of memory\n", print_size(chunk.memory, Notation::pbs));
   }
   if (run.suspended()) command.out("  - it is suspended {}\n", run.suspended_by_hand ? "by hand" : "with its queue");

@@ -24,10 +24,11 @@ struct Making {
   void require_everywhere(const Condition& condition) {
     for (Chunk& chunk : request.chunks) chunk.where.require(condition);
   }
-  /// Memory for the whole job is shared out by slots.
+  /// Memory for the whole job is shared out by slots, or in PBS Pro by pieces.
   void spread_memory(Amount total) {
-    const auto slots = static_cast<Amount>(request.least_slots());
-    for (Chunk& chunk : request.chunks) chunk.memory = std::max(chunk.memory, std::floor(total * chunk.slots / slots));
+    const bool by_slots = description.dialect == Dialect::torque;
+    const auto parts = static_cast<Amount>(by_slots ? request.least_slots() : request.least_pieces());
+    for (Chunk& chunk : request.chunks) chunk.memory = std::max(chunk.memory, std::floor(total * (by_slots ? chunk.slots : 1) / parts));
   }
   void limit_memory(Amount bytes) {
     if (bytes > 0) request.limits.memory = std::min(bytes, request.limits.memory.value_or(bytes));

@@ -199,7 +199,7 @@ std::string heading(const RowStyle& style) {
   if (style.with_urgency) text += " deadline          ";
   if (style.extended) text += "cpu        mem     io      tckts ovrts otckt ftckt stckt share ";
   text += fmt::format("queue                          {} ja-task-ID ", style.with_roles ? "master" : "slots");
-  return fmt::format("{}\n{:-<{}}\n", text, "", text.size());
+  return fmt::format("{}\n{:-<{}}\n", text, "", text.size() - 1);
 }
 
 void print_row(Command& command, const Row& row, const RowStyle& style) {
