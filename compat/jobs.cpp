@@ -194,7 +194,7 @@ Job altered(Command& command, const Job& job, const std::vector<Option>& flags) 
   for (const std::string& line : draft.advice) command.advise(line);
   Job changed = job;
   changed.description = std::move(draft.job);
-  changed.demand.priority = changed.description.priority;
+  if (changed.description.priority != job.description.priority) changed.demand.priority = changed.description.priority;
   changed.demand.project = changed.description.project;
   if (changed.description.group != job.description.group) {
     changed.demand.group = demand_of(find_account(job.demand.owner).value_or(Account{}), changed.description).group;

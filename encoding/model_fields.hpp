@@ -58,8 +58,8 @@ ONEQ_FIELDS(PerHost<Values>, value, overrides)
 ONEQ_FIELDS(PerHost<Amounts>, value, overrides)
 ONEQ_FIELDS(RunCeilings, total, per_user, per_group)
 ONEQ_FIELDS(AccessList, enabled, entries)
-ONEQ_FIELDS(Queue, name, routes, destinations, from_route_only, enabled, started, hosts, needs, disabled_hosts,
-            suspended_hosts, sequence, slots, refuses_batch, refuses_immediate, environments, resources,
+ONEQ_FIELDS(Queue, name, routes, destinations, from_route_only, enabled, started, priority, hosts, needs,
+            disabled_hosts, suspended_hosts, sequence, slots, refuses_batch, refuses_immediate, environments, resources,
             load_thresholds, subordinates, calendar, maximum, minimum, defaults, ceilings, users, groups, allowed_sets,
             denied_sets, projects, denied_projects, options)
 

@@ -40,6 +40,9 @@ struct Queue {
   /// Starts its jobs.
   std::optional<bool> started;
 
+  /// Jobs that wait in a queue with a higher one go first.
+  std::optional<int> priority;
+
   /// Hosts and `@groups`; absent for every node.
   std::optional<Names> hosts;
   /// What a node must have to serve this queue.

@@ -69,7 +69,8 @@ class Validator {
 
   void check_queue(const Queue& queue) const {
     need_groups(queue.hosts.value_or(Names{}));
-    for_each_value(queue.environments, [&](const Names& names) { need(site_.environments, names, "parallel environment"); });
+    for_each_value(queue.environments,
+                   [&](const Names& names) { need(site_.environments, names, "parallel environment"); });
     for (const auto* sets : {&queue.allowed_sets, &queue.denied_sets}) {
       for_each_value(*sets, [&](const Names& names) { need(site_.user_sets, names, "user set"); });
     }

@@ -16,6 +16,7 @@ std::string boolean_text(bool flag) { return flag ? "True" : "False"; }
 Text text_of(const std::string& text) { return text; }
 Text text_of(bool flag) { return boolean_text(flag); }
 Text text_of(std::uint32_t count) { return std::to_string(count); }
+Text text_of(int number) { return std::to_string(number); }
 Text text_of(const Names& names) { return join(names, ","); }
 template <class T>
 Text text_of(const std::optional<T>& value) {
@@ -25,6 +26,7 @@ Text text_of(const std::optional<T>& value) {
 void assign(std::string& field, const std::string& text) { field = text; }
 void assign(bool& field, const std::string& text) { field = parse_boolean(text); }
 void assign(std::uint32_t& field, const std::string& text) { field = parse_count(text); }
+void assign(int& field, const std::string& text) { field = static_cast<int>(parse_integer(text, -1000000, 1000000)); }
 void assign(Names& field, const std::string& text) { field = split(text, ", "); }
 template <class T>
 void assign(std::optional<T>& field, const std::string& text) {
@@ -83,7 +85,7 @@ Attribute<Object> option(std::string_view name, Form form, bool guarded = false)
 /// Settings that tuned the originals' daemons. They are kept and printed, and have no effect.
 template <class Object>
 void add_inert(AttributeTable<Object>& table, Form form, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) table.push_back(option<Object>(name, form));
+  for (const std::string_view name : names) table.emplace_back(option<Object>(name, form)).inert = true;
 }
 
 Settings printed(const Values& values, const Site& site) {
@@ -327,7 +329,7 @@ const AttributeTable<Site>& server_attributes() {
                "lock_file_update_time",
                "timeout_for_job_delete",
                "timeout_for_job_requeue",
-               "exit_code_canceled_job",
+
                "email_batch_seconds"});
     add_inert(rows, Form::flag,
               {"acl_host_enable",
@@ -363,7 +365,7 @@ const AttributeTable<Queue>& queue_attributes() {
   static const AttributeTable<Queue> table = [] {
     AttributeTable<Queue> rows{
         queue_type(),
-        option<Queue>("Priority", Form::word),
+        field<Queue, &Queue::priority>("Priority"),
         option<Queue>("max_queuable", Form::count),
         option<Queue>("max_user_queuable", Form::count),
         field<Queue, &Queue::ceilings, &RunCeilings::total>("max_running"),
@@ -386,10 +388,6 @@ const AttributeTable<Queue>& queue_attributes() {
         field<Queue, &Queue::ceilings, &RunCeilings::per_group>("max_group_run"),
         option<Queue>("keep_completed", Form::count),
         field<Queue, &Queue::destinations>("route_destinations"),
-    };
-    find_named(rows, "Priority")->write = [](Queue& queue, Edit& edit) {
-      if (edit.text) parse_integer(*edit.text, std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
-      option<Queue>("Priority", Form::word).write(queue, edit);
     };
     add_inert(rows, Form::flag, {"route_held_jobs", "route_waiting_jobs", "is_transit", "alt_router", "ghost_queue"});
     add_inert(rows, Form::count, {"route_retry_time", "route_lifetime"});

@@ -41,6 +41,8 @@ struct Attribute {
   std::function<void(Object&, Edit&)> write;
   /// Only a manager may change it, not an operator.
   bool guarded = false;
+  /// It is kept and printed, and has no effect.
+  bool inert = false;
 };
 
 template <class Object>

@@ -136,6 +136,7 @@ class Manager {
       if (change.op == Operator::add || change.op == Operator::remove)
         edit.text = combined(row, setting_or(row.read(object, site.read()), edit.member), change);
       row.write(object, edit);
+      if (row.inert) command_.advise(change.attribute + " is kept, and has no effect in oneq");
     });
   }
 

@@ -53,6 +53,13 @@ void check_array(const Site& site, Description& description) {
   }
 }
 
+/// PBS lets anybody state a high priority, which must not put their jobs ahead of everybody else's.
+void bound_priority(Command& command, Job& job) {
+  if (job.demand.priority <= 0 || command.is_operator()) return;
+  job.demand.priority = 0;
+  command.advise("a priority above 0 is recorded, but counts only if an operator gives it");
+}
+
 JobId submit(Command& command, const Submission& submission) {
   const Site& site = command.site();
   Job job{.description = submission.description};
@@ -60,6 +67,7 @@ JobId submit(Command& command, const Submission& submission) {
   job.demand = demand_of(owner_for(command, description), description);
   description.rerunnable = description.rerunnable.value_or(!description.interactive);
   if (description.interactive) give_terminal(command, description);
+  bound_priority(command, job);
   check_array(site, description);
   check_staging(description);
   name_output_files(description, JobId{command.state().next_job});
@@ -126,6 +134,7 @@ void alter(Command& command, const Target& target, const Options& options) {
     if (!job.is_array() || !contains(*limit, '%')) refuse("-t takes a new limit for an array, as in -t %5");
     job.description.max_running = parse_count(cut(*limit, '%').second, 1);
   }
+  if (options.has("p")) bound_priority(command, job);
   name_output_files(job.description, job.id);
   check_staging(job.description);
   if (options.has("l") || options.has("W") || options.has("n")) reassess(command, job);

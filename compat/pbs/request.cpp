@@ -28,7 +28,8 @@ struct Making {
   void spread_memory(Amount total) {
     const bool by_slots = description.dialect == Dialect::torque;
     const auto parts = static_cast<Amount>(by_slots ? request.least_slots() : request.least_pieces());
-    for (Chunk& chunk : request.chunks) chunk.memory = std::max(chunk.memory, std::floor(total * (by_slots ? chunk.slots : 1) / parts));
+    for (Chunk& chunk : request.chunks)
+      chunk.memory = std::max(chunk.memory, std::floor(total * (by_slots ? chunk.slots : 1) / parts));
   }
   void limit_memory(Amount bytes) {
     if (bytes > 0) request.limits.memory = std::min(bytes, request.limits.memory.value_or(bytes));

@@ -4,7 +4,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <deque>
 #include <list>
+#include <thread>
 
 #include "daemon/agent/hardware.hpp"
 #include "daemon/agent/process_tree.hpp"
@@ -21,6 +23,7 @@ using namespace std::chrono_literals;
 
 /// An idle supervisor saves the next job a fork, for this long.
 constexpr Milliseconds idle_lifetime = 2s;
+constexpr Milliseconds growth_interval = 10ms;
 
 std::string lock_path(const Home& home) { return home.agent_folder() + "/lock"; }
 
@@ -31,6 +34,7 @@ class Agent {
         server_(loop_, std::move(link),
                 {[this](Message message) { from_server(std::move(message)); }, [this] { loop_.stop(); }}),
         retirement_(loop_, [this] { retire_idle(); }),
+        growth_(loop_, [this] { start_queued(std::max(plenty_, queued_.size() / 16)); }),
         reporting_(loop_, [this] { take_readings(); }) {}
 
   void run() { loop_.run(); }
@@ -44,19 +48,23 @@ class Agent {
   };
 
   void from_server(Message message) {
-    std::visit(Overloaded{[&](Briefing& briefing) { take(std::move(briefing)); },
-                          [&](const Launch& launch) { start(launch, message); },
-                          [&](const Forget& order) { forget(order.key); },
-                          [&](const StartTask& task) { start_task(task, message); },
-                          [&](const auto& order) {
-                            if constexpr (requires { order.key; }) {
-                              if (const auto* number = find_in(runs_, order.key)) to_supervisor(*number, message);
-                            } else if constexpr (requires { order.channel; }) {
-                              if (const auto* number = find_in(channels_, order.channel))
-                                to_supervisor(*number, message);
-                            }
-                          }},
-               message);
+    std::visit(
+        Overloaded{[&](Briefing& briefing) { take(std::move(briefing)); },
+                   [&](Launch& launch) { queue(std::move(launch)); }, [&](const Forget& order) { forget(order.key); },
+                   [&](const StartTask& task) { start_task(task, message); },
+                   [&](const auto& order) {
+                     const std::uint32_t* number = nullptr;
+                     if constexpr (requires { order.key; }) number = supervisor_of(order.key);
+                     if constexpr (requires { order.channel; }) number = find_in(channels_, order.channel);
+                     if (number != nullptr) to_supervisor(*number, message);
+                   }},
+        message);
+  }
+
+  /// A run that is given an order cannot wait for its turn any longer.
+  const std::uint32_t* supervisor_of(const RunKey& key) {
+    if (queued_.contains(key)) start(key);
+    return find_in(runs_, key);
   }
 
   void take(Briefing briefing) {
@@ -147,8 +155,29 @@ class Agent {
     return supervisor;
   }
 
-  void start(const Launch& launch, const Message& message) {
-    if (runs_.contains(launch.key)) return;
+  /// In a burst of short jobs a supervisor comes free sooner than one is forked, so beyond a few for each core more
+  /// are made only while none comes free.
+  void queue(Launch launch) {
+    const RunKey key = launch.key;
+    if (runs_.contains(key)) return;
+    const bool at_once = launch.main.channel || !idle_.empty() || supervisors_.size() < plenty_;
+    if (queued_.empty() && !at_once) growth_.fire_in(growth_interval);
+    queued_.emplace(key, std::move(launch));
+    at_once ? start(key) : turns_.push_back(key);
+  }
+
+  void start_queued(std::size_t count) {
+    for (; count > 0 && !turns_.empty(); turns_.pop_front()) {
+      if (!queued_.contains(turns_.front())) continue;
+      start(turns_.front());
+      --count;
+    }
+    queued_.empty() ? growth_.cancel() : growth_.fire_in(growth_interval);
+  }
+
+  void start(const RunKey& key) {
+    Message message = std::move(queued_.extract(key).mapped());
+    const Launch& launch = std::get<Launch>(message);
     if (idle_.empty()) {
       try {
         const std::uint32_t number = next_number_++;
@@ -168,7 +197,7 @@ class Agent {
 
   void start_task(const StartTask& task, const Message& message) {
     const std::uint64_t channel = task.program.channel.value_or(0);
-    const std::uint32_t* number = find_in(runs_, task.key);
+    const std::uint32_t* number = supervisor_of(task.key);
     if (number == nullptr || supervisors_.at(*number).ended) return server_.send(job_has_ended(channel));
     channels_[channel] = *number;
     to_supervisor(*number, message);
@@ -217,6 +246,7 @@ class Agent {
     supervisor.key.reset();
     if (!supervisor.connection) return remove(entry.mapped());
     idle_.push_back(entry.mapped());
+    if (!queued_.empty()) start_queued(1);
     if (!std::exchange(retirement_is_due_, true)) retirement_.fire_in(idle_lifetime);
   }
 
@@ -248,6 +278,7 @@ class Agent {
   Loop loop_;
   Connection server_;
   Timer retirement_;
+  Timer growth_;
   Timer reporting_;
   std::optional<Briefing> briefing_;
   std::list<Sensor> sensors_;
@@ -256,6 +287,10 @@ class Agent {
   std::map<RunKey, std::uint32_t> runs_;
   std::map<std::uint64_t, std::uint32_t> channels_;
   std::vector<std::uint32_t> idle_;
+  /// Launches that wait for a supervisor, and the order in which they came.
+  std::map<RunKey, Launch> queued_;
+  std::deque<RunKey> turns_;
+  const std::size_t plenty_ = 4 * std::size_t{std::max(std::thread::hardware_concurrency(), 1U)};
   std::uint32_t next_number_ = 1;
   bool retirement_is_due_ = false;
 };

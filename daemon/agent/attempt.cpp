@@ -210,7 +210,7 @@ void Attempt::say(int stream, const std::string& text) {
 void Attempt::run_main() {
   awaited_ = report_.session = with_job_files([&] { return start(launch_.main); });
   began_ = Clock::now();
-  next_sample_ = began_ + 250ms;
+  next_sample_ = began_ + (launch_.limits.memory ? 250ms : 1000ms);
   supervision_.note_progress({report_.key, report_.session});
   if (suspended_) ProcessTree::signal(SIGSTOP);
   main_is_running_ = true;

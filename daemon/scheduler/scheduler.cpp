@@ -100,20 +100,20 @@ Diagnosis Scheduler::diagnose(const Demand& demand, Time since, Time now) {
 
 Scheduler::Pass::Pass(Scheduler& scheduler, Time now) : scheduler_(scheduler), now_(now) {
   if (!scheduler.state_.site.scheduling) return;
-  for (const auto& [demand, jobs] : scheduler.state_.ready) {
-    heads_.emplace(-demand.priority, jobs.begin()->first, jobs.begin()->second);
-  }
+  for (const auto& [demand, jobs] : scheduler.state_.ready) enqueue(demand, *jobs.begin());
 }
 
-void Scheduler::Pass::enqueue(const Demand& demand) {
-  if (const auto* jobs = find_in(scheduler_.state_.ready, demand)) {
-    heads_.emplace(-demand.priority, jobs->begin()->first, jobs->begin()->second);
-  }
+void Scheduler::Pass::enqueue(const Demand& demand, const std::pair<std::uint64_t, JobId>& first) {
+  const Queue* queue = find_named(scheduler_.state_.site.queues, demand.queue);
+  heads_.emplace(queue != nullptr ? -queue->priority.value_or(0) : 0, -demand.priority, first.first, first.second);
 }
 
 std::optional<event::Start> Scheduler::Pass::next() {
   const State& state = scheduler_.state_;
-  if (const auto started = std::exchange(last_started_, std::nullopt)) enqueue(state.jobs.at(*started).job.demand);
+  if (const auto started = std::exchange(last_started_, std::nullopt)) {
+    const auto peers = state.ready.find(state.jobs.at(*started).job.demand);
+    if (peers != state.ready.end()) enqueue(peers->first, *peers->second.begin());
+  }
   while (!heads_.empty()) {
     const LiveJob* live = find_in(state.jobs, std::get<JobId>(heads_.top()));
     heads_.pop();

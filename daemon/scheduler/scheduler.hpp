@@ -34,12 +34,12 @@ class Scheduler {
     [[nodiscard]] std::optional<Time> wake_at() const { return wake_at_; }
 
    private:
-    void enqueue(const Demand& demand);
+    void enqueue(const Demand& demand, const std::pair<std::uint64_t, JobId>& first);
 
     Scheduler& scheduler_;
     Time now_;
-    /// The first job of each class: its negated priority, its order and its id.
-    using Head = std::tuple<int, std::uint64_t, JobId>;
+    /// The first job of each class: its queue's priority and its own, both negated, its order and its id.
+    using Head = std::tuple<int, int, std::uint64_t, JobId>;
     std::priority_queue<Head, std::vector<Head>, std::greater<>> heads_;
     std::optional<JobId> last_started_;
     std::optional<Time> wake_at_;
