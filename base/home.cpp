@@ -21,7 +21,7 @@ Home Home::for_server() {
 }
 
 Home Home::for_commands() {
-  const Home own = for_server();
+  Home own = for_server();
   if (!variable("ONEQ_HOME").empty() || ::access(own.socket().c_str(), F_OK) == 0) return own;
   return {machine_home};
 }

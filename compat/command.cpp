@@ -10,8 +10,8 @@
 namespace oneq {
 namespace {
 
-bool lists(const Names& entries, const std::string& user) {
-  return std::ranges::any_of(entries, [&](std::string_view entry) { return cut(entry, '@').first == user; });
+bool lists(const Names& entries, const Command& command) {
+  return AccessList{true, entries}.admits(command.caller.name, command.site().server_name);
 }
 
 }  // namespace
@@ -69,10 +69,17 @@ const std::string& Command::supplied(Need need) {
 Settings Command::environment() { return decode<Settings>(supplied({Need::Kind::environment, "(environment)"})); }
 
 bool Command::is_manager() const {
-  return caller.uid == 0 || caller.uid == ::geteuid() || lists(site().managers, caller.name);
+  return caller.uid == 0 || caller.uid == ::geteuid() || lists(site().managers, *this);
 }
 
-bool Command::is_operator() const { return is_manager() || lists(site().operators, caller.name); }
+bool Command::is_operator() const {
+  return is_manager() || lists(site().operators, *this) || lists(site().policy.operators, *this);
+}
+
+bool Command::may_see(const Job& job) const {
+  if (job.demand.owner == caller.name) return true;
+  return setting_or(site().options, "query_other_jobs") != "False" || is_operator();
+}
 
 void Command::require_manager() const {
   if (!is_manager()) refuse(Refusal::Kind::forbidden, "{} must be a manager for this", caller.name);

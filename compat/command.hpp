@@ -83,6 +83,7 @@ class Command {
   void require_right_to(Hold hold) const;
   /// Operators may act on any job.
   void require_control_of(const Job& job) const;
+  [[nodiscard]] bool may_see(const Job& job) const;
   [[nodiscard]] bool may_see_secrets_of(const Job& job) const {
     return job.demand.owner == caller.name || is_manager();
   }

@@ -109,7 +109,7 @@ void for_each_job(Command& command, std::optional<Time> finished_since,
     for (int seen = 0; next < ids.size(); ++seen) {
       if (seen == jobs_in_a_slice || listing.has_printed_a_slice()) return Next::again;
       const std::shared_ptr<const Job> job = find_job(listing.backend, ids[next++]);
-      if (job && (with_finished || !job->ended)) visit(listing, *job);
+      if (job && (with_finished || !job->ended) && listing.may_see(*job)) visit(listing, *job);
     }
     return Next::done;
   });

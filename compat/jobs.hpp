@@ -25,7 +25,8 @@ bool awaits_jobs(const State& state, const Job& job);
 /// The current or else the last run of each of some tasks.
 std::map<Index, Run> latest_runs(Backend& backend, const Job& job, const IndexSet& tasks);
 
-/// Visits live jobs, and those that finished since a given time, in the order of their ids and a slice at a time.
+/// Visits the live jobs that the caller may see, and those that finished since a given time, in the order of their ids
+/// and a slice at a time.
 void for_each_job(Command& command, std::optional<Time> finished_since,
                   std::function<void(Command&, const Job&)> visit);
 

@@ -26,7 +26,7 @@ std::optional<std::string> visible_devices(const State& state, const Run& run, N
 
 }  // namespace
 
-IndexSet cores_of(const State& state, const Run& run, NodeId node) {
+IndexSet cores_of(const State& state, const Run& run, NodeId node, bool for_binding) {
   const Node& host = state.machines.at(node).node;
   const std::size_t count = host.hardware ? host.hardware->cores.size() : 0;
   IndexSet cores;
@@ -40,7 +40,7 @@ IndexSet cores_of(const State& state, const Run& run, NodeId node) {
   if (alone) cores = IndexSet::first_n(count);
   const IndexSet wished =
       request.cores && host.hardware ? cores_in_pattern(host.hardware->cores, cores, *request.cores) : IndexSet{};
-  return wished.empty() ? cores : wished;
+  return wished.empty() || (for_binding && !request.cores->binds) ? cores : wished;
 }
 
 Program program_on(const State& state, const Run& run, NodeId node) {
@@ -48,7 +48,7 @@ Program program_on(const State& state, const Run& run, NodeId node) {
   Program program;
   if (!state.site.virtual_nodes.empty()) program.host = host.name;
   if (state.site.bind_cores && host.hardware) {
-    for (const Index core : cores_of(state, run, node).elements())
+    for (const Index core : cores_of(state, run, node, true).elements())
       program.threads |= host.hardware->cores[core].threads;
   }
   if (const auto devices = visible_devices(state, run, node)) program.variables["CUDA_VISIBLE_DEVICES"] = *devices;
@@ -95,9 +95,9 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run) {
   return launch;
 }
 
-std::string expand(std::string_view text, const Settings& values) {
+std::string expand(std::string_view text, const Settings& values, char sign) {
   std::string result;
-  for (std::size_t dollar = 0; (dollar = text.find('$')) != std::string_view::npos;) {
+  for (std::size_t dollar = 0; (dollar = text.find(sign)) != std::string_view::npos;) {
     result += text.substr(0, dollar);
     text.remove_prefix(dollar + 1);
     const bool braced = text.starts_with('{');
@@ -108,7 +108,7 @@ std::string expand(std::string_view text, const Settings& values) {
       const bool fits = rest.starts_with(entry.first) && (!braced || rest.substr(entry.first.size()).starts_with('}'));
       if (fits && !entry.first.empty()) best = &entry;
     }
-    result += best != nullptr ? best->second : "$";
+    result += best != nullptr ? best->second : std::string(1, sign);
     if (best != nullptr) text.remove_prefix(best->first.size() + (braced ? 2 : 0));
   }
   return result += text;

@@ -9,12 +9,12 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run);
 /// A program that runs on one of a run's hosts: under that host's name, and bound to the run's cores there.
 Program program_on(const State& state, const Run& run, NodeId node);
 /// The indices of the node's cores that a run holds, or of those the ones it asked for; empty on a virtual node.
-IndexSet cores_of(const State& state, const Run& run, NodeId node);
+IndexSet cores_of(const State& state, const Run& run, NodeId node, bool for_binding = false);
 
 /// A file in the spool that belongs to this run.
 std::string spool_path(const Home& home, const RunKey& key, std::string_view kind);
 /// Replaces `$NAME` and `${NAME}` for the names given, and leaves all else.
-std::string expand(std::string_view text, const Settings& values);
+std::string expand(std::string_view text, const Settings& values, char sign = '$');
 /// A step's words, to be taken as they stand.
 Names literally(Names words);
 

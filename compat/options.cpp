@@ -14,11 +14,10 @@ class OptionReader {
 
   Options read(OptionStyle style) && {
     const bool operand_ends_flags = contains(known_, "+");
-    while (next_ < arguments_.size() && !options_.after_separator &&
-           !(operand_ends_flags && !options_.operands.empty())) {
+    while (next_ < arguments_.size() && !options_.separated && !(operand_ends_flags && !options_.operands.empty())) {
       const std::string& word = arguments_[next_++];
       if (word == "--") {
-        options_.after_separator = true;
+        options_.separated = options_.operands.size();
       } else if (word.size() < 2 || word[0] != '-') {
         options_.operands.push_back(word);
       } else if (style == OptionStyle::words || word[1] == '-') {
@@ -82,6 +81,11 @@ Names Options::list(std::string_view name) const {
     if (option.name == name) std::ranges::move(split(join(option.values, ","), ", "), std::back_inserter(items));
   }
   return items;
+}
+
+bool has_word_flag(const Names& arguments, std::string_view known) {
+  return std::ranges::any_of(
+      split(known, " :?"), [&](const std::string& name) { return name.size() > 2 && contains(arguments, "-" + name); });
 }
 
 Options read_options(const Names& arguments, std::string_view known, OptionStyle style) {

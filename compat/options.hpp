@@ -22,8 +22,8 @@ struct Option {
 struct Options {
   std::vector<Option> given;
   Names operands;
-  /// The operands followed `--`.
-  bool after_separator = false;
+  /// If `--` was given: how many of the operands came before it.
+  std::optional<std::size_t> separated;
 
   [[nodiscard]] bool has(std::string_view name) const;
   /// That of the last one given; empty for an optional value that was left out.
@@ -35,5 +35,8 @@ struct Options {
 /// `known` names the flags, with blanks between them. Each `:` after a name stands for a value, and `?` for an
 /// optional one; a lone `+` makes the first operand end the flags. Any other flag is refused by name.
 Options read_options(const Names& arguments, std::string_view known, OptionStyle style);
+
+/// Whether an argument is one of the flags of several letters, which could also pass for a cluster of single ones.
+bool has_word_flag(const Names& arguments, std::string_view known);
 
 }  // namespace oneq

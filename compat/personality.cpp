@@ -31,9 +31,13 @@ Options options_for(const Invocation& call, Dialect dialect) {
 
 Dialect choose_dialect(const Command& command) {
   const Invocation& call = command.call;
+  if (std::ranges::count(all_commands(), call.command, &CommandRow::name) == 0)
+    refuse(Refusal::Kind::usage, "oneq has no such command");
   Candidates candidates;
   candidates.narrow([&](Dialect dialect) { return find_row(call.command, dialect) != nullptr; });
   candidates.prefer(call.dialect);
+  candidates.narrow(
+      [&](Dialect dialect) { return has_word_flag(call.arguments, find_row(call.command, dialect)->flags); });
   candidates.narrow([&](Dialect dialect) {
     try {
       return options_for(call, dialect), true;
@@ -59,7 +63,6 @@ void start_command(Command& command) {
   const Invocation& call = command.call;
   command.dialect = choose_dialect(command);
   const CommandRow* row = find_row(call.command, command.dialect);
-  if (row == nullptr) refuse(Refusal::Kind::usage, "oneq has no such command");
   const std::string first = call.arguments.empty() ? "" : call.arguments[0];
   if (first == "--help" || first == "-help") {
     return command.out("oneq {} ({})\nusage: {} {}\n", ONEQ_VERSION, facts(command.dialect).name, row->name,

@@ -32,8 +32,8 @@ struct Personality {
   std::vector<CommandRow> commands;
   /// Adds the dialect's part to a launch that has what all dialects share.
   void (*complete_launch)(Backend&, const Job&, const Run&, Launch&);
-  /// What becomes of a task whose run ended by itself. It may add the reason to the outcome.
-  Sequel (*sequel)(const Job&, Outcome&);
+  /// Says what becomes of a task whose run ended by itself.
+  void (*judge)(event::Ended&);
   void (*record)(Backend&, const Happening&, Paperwork&);
   /// Reports a refusal in the dialect's words, and sets the exit status.
   void (*report)(Command&, const Refusal&);
@@ -42,7 +42,9 @@ struct Personality {
 
 namespace pbs {
 const Personality& personality();
-}
+/// Sends on the jobs in routing queues that can go on now.
+void route_waiting_jobs(Command& command);
+}  // namespace pbs
 namespace sge {
 const Personality& personality();
 }

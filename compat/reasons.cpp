@@ -23,7 +23,9 @@ class Explainer {
   Names explain() {
     if (diagnosis_.fits_now) return {"there is room for it, and it is about to start"};
     if (!diagnosis_.possible) return {"it can never start as the cluster is now: " + why_never()};
-    Names reasons{"it needs " + needs() + ", and there is no room for that now"};
+    Names reasons{
+        "it needs " + needs() +
+        (diagnosis_.is_held_by_rule() ? ", and a limit is in the way" : ", and there is no room for that now")};
     if (!diagnosis_.sets.empty()) reasons.push_back(confinement());
     std::ranges::move(tally(), std::back_inserter(reasons));
     return reasons;
@@ -215,6 +217,9 @@ class Explainer {
         return fmt::format("queue {} is stopped or disabled", queue);
       case Obstacle::Kind::queue_suspended:
         return fmt::format("queue {} is suspended", queue);
+      case Obstacle::Kind::queue_failed:
+        return fmt::format("queue {} is in an error state after {}; qmod -cq clears that", queue,
+                           instance.queue->failed_hosts.at(layout_.host(instance).node().name));
       case Obstacle::Kind::overloaded:
         return fmt::format("past queue {}'s threshold for {}", queue, state_.overload(instance).value_or(""));
       case Obstacle::Kind::other_user:
@@ -245,6 +250,8 @@ class Explainer {
       case Kind::rule:
         break;
     }
+    if (state_.ledger().used(meter) == 0)
+      return fmt::format("it alone asks for more than {} allows ({})", rule_name(meter), charge.ceiling);
     return fmt::format("held back by {} ({})", rule_name(meter), in_use);
   }
 
@@ -312,6 +319,11 @@ Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> tas
   }
   if (!backend.state().site.scheduling)
     return {"scheduling is switched off; qmgr -c 'set server scheduling = true' starts it"};
+  if (const Queue* queue = find_named(backend.state().site.queues, job.demand.queue);
+      queue != nullptr && queue->routes.value_or(false)) {
+    return {fmt::format("it is in routing queue {}, {}", queue->name,
+                        queue->started.value_or(false) ? "whose destinations are full" : "which is stopped")};
+  }
   return demand_reasons(backend, job.demand, live.ready_since, now);
 }
 

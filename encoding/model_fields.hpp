@@ -18,7 +18,7 @@ ONEQ_FIELDS(Chunk, least, most, slots, memory, gpus, consumes, where)
 ONEQ_FIELDS(SetChoice, by, resource, values, merged, tolerance, rank, lapses_after, on_site_terms)
 ONEQ_FIELDS(Limits, walltime, cpu_time, memory)
 ONEQ_FIELDS(CoreAddress, socket, core)
-ONEQ_FIELDS(CorePattern, count, step, fixed)
+ONEQ_FIELDS(CorePattern, count, step, fixed, binds)
 ONEQ_FIELDS(Request, chunks, spread, spread_is_default, sharing, job_wide, first_piece, preferences, sets, limits,
             cores, immediate)
 ONEQ_FIELDS(Demand, priority, owner, group, project, queue, request)
@@ -37,7 +37,7 @@ ONEQ_FIELDS(Share, node, host, queue, chunk, pieces, slots, gpus)
 ONEQ_FIELDS(Allocation, shares, environment)
 ONEQ_FIELDS(Usage, user_time, system_time, peak_memory, peak_virtual_memory, minor_faults, major_faults, blocks_read,
             blocks_written, yields, preemptions)
-ONEQ_FIELDS(Outcome, cause, exit_code, signal, message)
+ONEQ_FIELDS(Outcome, cause, exit_code, signal, message, epilogue_status)
 ONEQ_FIELDS(StatusCodes, signal_base, over_walltime, over_cpu_time, over_memory, not_started, prologue_failed, lost)
 ONEQ_FIELDS(Run, key, allocation, started, boot, sequel, suspended_by_hand, suspended_by_queue, session, usage, ended,
             outcome)
@@ -56,12 +56,12 @@ ONEQ_FIELDS(PerHost<bool>, value, overrides)
 ONEQ_FIELDS(PerHost<Names>, value, overrides)
 ONEQ_FIELDS(PerHost<Values>, value, overrides)
 ONEQ_FIELDS(PerHost<Amounts>, value, overrides)
-ONEQ_FIELDS(RunCeilings, total, per_user, per_group)
+ONEQ_FIELDS(RunCeilings, total, per_user, per_group, together)
 ONEQ_FIELDS(AccessList, enabled, entries)
 ONEQ_FIELDS(Queue, name, routes, destinations, from_route_only, enabled, started, priority, hosts, needs,
-            disabled_hosts, suspended_hosts, sequence, slots, refuses_batch, refuses_immediate, environments, resources,
-            load_thresholds, subordinates, calendar, maximum, minimum, defaults, ceilings, users, groups, allowed_sets,
-            denied_sets, projects, denied_projects, options)
+            disabled_hosts, suspended_hosts, failed_hosts, sequence, slots, refuses_batch, refuses_immediate,
+            environments, resources, load_thresholds, subordinates, calendar, maximum, minimum, defaults, ceilings,
+            users, groups, allowed_sets, denied_sets, projects, denied_projects, options)
 
 ONEQ_FIELDS(Resource, name, shortcut, type, relation, requestable, consumed, default_request, open_where_unstated,
             options)
@@ -76,7 +76,8 @@ ONEQ_FIELDS(RuleFilter, patterns, each)
 ONEQ_FIELDS(Rule, name, users, groups, projects, environments, queues, hosts, ceilings)
 ONEQ_FIELDS(RuleSet, name, description, enabled, rules)
 ONEQ_FIELDS(NodeTuning, properties, speed, mhz, partition, sharing, consumables)
-ONEQ_FIELDS(Policy, node_order, sharing, exact_nodes, scale_walltime, sets, nodes, global_consumables, limits)
+ONEQ_FIELDS(Policy, node_order, sharing, exact_nodes, scale_walltime, sets, nodes, global_consumables, operators,
+            limits)
 ONEQ_FIELDS(Site, server_name, dialect, virtual_nodes, seed_nodes, default_queue, first_queue, scheduling,
             order_by_load, bind_cores, ceilings, defaults, maximum, global_resources, global_access, managers,
             operators, queues, resources, environments, host_groups, user_sets, projects, users, calendars, quotas,

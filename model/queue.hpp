@@ -18,6 +18,8 @@ struct RunCeilings {
   std::optional<std::uint32_t> total;
   std::optional<std::uint32_t> per_user;
   std::optional<std::uint32_t> per_group;
+  /// And what they may hold together, by what rules count.
+  Values together;
 };
 
 /// A list of names that applies only while it is switched on.
@@ -26,7 +28,7 @@ struct AccessList {
   /// `name` or `name@host`; a leading `-` denies.
   Names entries;
 
-  [[nodiscard]] bool admits(std::string_view name) const;
+  [[nodiscard]] bool admits(std::string_view name, const std::string& host) const;
 };
 
 struct Queue {
@@ -50,6 +52,8 @@ struct Queue {
   /// Hosts on which it starts no jobs.
   Names disabled_hosts;
   Names suspended_hosts;
+  /// Hosts on which its own scripts failed, with how; it starts no jobs there until that is cleared.
+  Settings failed_hosts;
   PerHost<std::uint32_t> sequence{};
   /// Absent for all of the node's.
   PerHost<std::optional<std::uint32_t>> slots;

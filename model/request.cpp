@@ -17,7 +17,7 @@ void Condition::require(Condition other) {
 std::partial_ordering Condition::operator<=>(const Condition& other) const {
   const std::partial_ordering own = std::tie(kind, name, relation, type, value) <=>
                                     std::tie(other.kind, other.name, other.relation, other.type, other.value);
-  if (own != 0) return own;
+  if (std::is_neq(own)) return own;
   return std::lexicographical_compare_three_way(operands.begin(), operands.end(), other.operands.begin(),
                                                 other.operands.end());
 }

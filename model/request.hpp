@@ -46,7 +46,7 @@ struct Condition {
     for (const Condition& operand : operands) operand.for_each_leaf(visit);
   }
   std::partial_ordering operator<=>(const Condition& other) const;
-  bool operator==(const Condition& other) const { return (*this <=> other) == 0; }
+  bool operator==(const Condition& other) const { return std::is_eq(*this <=> other); }
 };
 
 inline constexpr std::uint32_t unbounded = std::numeric_limits<std::uint32_t>::max();
@@ -117,6 +117,8 @@ struct CorePattern {
   std::uint32_t step = 1;
   /// None for anywhere, one for where they begin, or else all of them.
   std::vector<CoreAddress> fixed;
+  /// Whether the job is bound to only these of its cores, or just told of them.
+  bool binds = true;
   auto operator<=>(const CorePattern&) const = default;
 };
 

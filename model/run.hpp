@@ -70,6 +70,7 @@ struct Outcome {
   int signal = 0;
   /// Why it did not start, or where its output went instead.
   std::string message;
+  int epilogue_status = 0;
 };
 
 /// A dialect's numbers for the ways a job ends.

@@ -95,13 +95,14 @@ class Validator {
 
 }  // namespace
 
-bool AccessList::admits(std::string_view name) const {
+bool AccessList::admits(std::string_view name, const std::string& host) const {
   if (!enabled.value_or(false)) return true;
   for (std::string_view entry : entries) {
     const bool denies = entry.starts_with('-');
     if (denies || entry.starts_with('+')) entry.remove_prefix(1);
-    const std::string_view who = cut(entry, '@').first;
-    if (who == name || who == "*" || who.empty()) return !denies;
+    const auto [who, where] = cut(entry, '@');
+    const bool from_there = where.empty() || where == "localhost" || host_matches(std::string(where), host);
+    if (from_there && (who == name || who == "*" || who.empty())) return !denies;
   }
   return false;
 }

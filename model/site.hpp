@@ -139,6 +139,7 @@ struct Policy {
   /// By node name; the empty name holds defaults.
   ByName<NodeTuning> nodes;
   Values global_consumables;
+  Names operators;
   std::vector<RuleSet> limits;
 };
 

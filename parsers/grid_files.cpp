@@ -260,6 +260,7 @@ std::vector<Calendar::Period> parse_calendar_periods(std::string_view text, bool
 }
 
 CorePattern parse_core_pattern(std::string_view text) {
+  if (text == "linear" || text == "linear:slots") return {.count = 0};  // as many as it has slots
   const Names parts = split(text, ":");
   const std::string kind = parts.empty() ? "" : parts[0];
   const std::size_t numbers = kind == "linear" ? 1 : kind == "striding" ? 2 : 0;

@@ -114,7 +114,9 @@ class MauiReader {
       Names known;
       for (const auto& [name, each] : handlers()) known.push_back(name);
       const std::string similar = suggestion(key_, known);
-      if (!similar.empty() || std::ranges::none_of(unsupported_keys, is_key)) refuse("no such setting{}", similar);
+      // Short keys resemble each other by chance.
+      const bool misspelt = !similar.empty() && key_.size() > 10;
+      if (misspelt || std::ranges::none_of(unsupported_keys, is_key)) refuse("no such setting{}", similar);
       unsupported(key_);
     }
   }
@@ -163,6 +165,7 @@ class MauiReader {
   }
 
   void tune_node(const std::string& attribute, std::string_view text) {
+    if (!subject_is_default()) check_node_name(subject_);
     NodeTuning& node = file_.policy.nodes[subject_is_default() ? "" : lower(subject_)];
     if (attribute == "FEATURES") {
       for (const std::string& property : split(text, ":,[]")) {
@@ -222,6 +225,8 @@ const ByName<MauiReader::Handler>& MauiReader::handlers() {
          in.first_of_ = upper(in.value()) == "FIRSTOF";
          if (in.sets_on_) set_node_set_policy(in.file_.policy.sets, in.value());
        }},
+      {"ADMIN1", [](MauiReader& in) { std::ranges::copy(in.values_, std::back_inserter(in.file_.policy.operators)); }},
+      {"ADMIN2", [](MauiReader& in) { std::ranges::copy(in.values_, std::back_inserter(in.file_.policy.operators)); }},
       {"NODESETATTRIBUTE", [](MauiReader& in) { set_node_set_attribute(in.file_.policy.sets, in.value()); }},
       {"NODESETLIST", [](MauiReader& in) { in.file_.policy.sets.values = split(join(in.values_, " "), " ,:"); }},
       {"NODESETDELAY",

@@ -65,8 +65,10 @@ struct Step {
   bool optional = false;
   /// What it prints goes to the job's own output and error.
   bool into_job_files = false;
-  /// If it fails after the job, the steps that follow are skipped.
-  bool guards_the_rest = false;
+  /// Skipped if the job's own program never started.
+  bool needs_the_job = false;
+  /// Its failure after the job becomes the outcome's `epilogue_status`.
+  bool is_epilogue = false;
   /// Said in the job's record if the step fails.
   std::string purpose;
 };
@@ -82,6 +84,18 @@ struct Termination {
   /// Sent first, if not 0; SIGKILL follows after `grace`.
   int signal = 0;
   Seconds grace{0};
+};
+
+/// How a run is suspended, resumed or ended, where that is not with the usual signal.
+struct Method {
+  int signal = 0;
+  /// Run in place of any signal. Its words are format strings, like a step's.
+  std::optional<Program> program;
+};
+
+struct ProcessLimit {
+  std::optional<Amount> soft;
+  std::optional<Amount> hard;
 };
 
 /// Everything an agent needs to run one attempt. It holds no trace of a dialect.
@@ -110,7 +124,13 @@ struct Launch {
   /// Past these the job is only warned: with SIGUSR1 for its walltime, otherwise with SIGXCPU.
   Limits soft_limits;
   /// `setrlimit` resources.
-  std::map<std::uint32_t, Amount> process_limits;
+  std::map<std::uint32_t, ProcessLimit> process_limits;
+  /// A warning, and how long before the suspension it comes.
+  Termination before_suspension;
+  Method suspend;
+  Method resume;
+  /// Beside the termination's own signal.
+  std::optional<Program> terminate;
   Termination termination;
   Termination termination_at_limit;
   /// Appended to the error file when a limit ends the job. A format string with {limit} {used} {allowed}.

@@ -8,12 +8,14 @@ ONEQ_FIELDS(Destination, path, name_in_folder, truncate)
 ONEQ_FIELDS(Terminal, rows, columns)
 ONEQ_FIELDS(Program, words, via, shell, variables, folder, input, output, error, channel, closes_input, terminal, host,
             threads)
-ONEQ_FIELDS(Step, program, user, optional, into_job_files, guards_the_rest, purpose)
+ONEQ_FIELDS(Step, program, user, optional, into_job_files, needs_the_job, is_epilogue, purpose)
 ONEQ_FIELDS(SpoolFile, path, content, executable)
 ONEQ_FIELDS(Termination, signal, grace)
+ONEQ_FIELDS(Method, signal, program)
+ONEQ_FIELDS(ProcessLimit, soft, hard)
 ONEQ_FIELDS(Launch, key, user, group, folder, environment, umask, program_umask, niceness, files, scratch,
-            keep_undeliverable, before, main, after, limits, soft_limits, process_limits, termination,
-            termination_at_limit, notice, codes)
+            keep_undeliverable, before, main, after, limits, soft_limits, process_limits, before_suspension, suspend,
+            resume, terminate, termination, termination_at_limit, notice, codes)
 
 ONEQ_FIELDS(Submission, key, description, script, environment, is_retry, accepted)
 ONEQ_FIELDS(Invocation, version, command, arguments, dialect, sge_root_set, wants_advice, utc_offset, time_zone, folder,

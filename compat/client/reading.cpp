@@ -76,7 +76,7 @@ class Reading {
 
   ReadJob finish() && {
     if (failure_) std::rethrow_exception(failure_);
-    if (dialect_ == Dialect::torque && !draft_.job.is_command && filter_script()) read();
+    if (dialect_ != Dialect::sge && filter_script()) read();
     Description& job = draft_.job;
     if (job.name.empty()) job.name = default_name();
     if (dialect_ != Dialect::sge) finish_pbs();
@@ -91,7 +91,7 @@ class Reading {
     // The command line says what the script is and how to find its directives, and then overrides them.
     apply_defaults();
     apply(command_line, "");
-    knows_command_line_ = dialect_ == Dialect::sge || command_line.operands.size() <= 1 || command_line.after_separator;
+    knows_command_line_ = dialect_ == Dialect::sge || command_line.operands.size() <= 1 || command_line.separated;
     if (!knows_command_line_) refuse(Refusal::Kind::usage, "more than one script is named; pass arguments with -F");
     const bool is_command = takes_command(command_line);
     const std::string name =
@@ -125,7 +125,7 @@ class Reading {
         refuse(Refusal::Kind::usage, "-b y needs a command");
       return binary;
     }
-    if (dialect_ == Dialect::pbspro && command_line.after_separator && !command_line.operands.empty()) return true;
+    if (dialect_ == Dialect::pbspro && command_line.separated && !command_line.operands.empty()) return true;
     return job.interactive && (command_line.operands.empty() || job.extras.contains(pbs::extra::run_command));
   }
 
@@ -277,6 +277,7 @@ ReadJob read_job(const Invocation& call, const Home& home) {
   };
   Candidates candidates;
   candidates.prefer(call.command == "qsub" ? call.dialect : Dialect::sge);
+  candidates.narrow([&](Dialect dialect) { return has_word_flag(call.arguments, job_flag_specs(dialect)); });
   for (const auto evidence :
        {&Reading::knows_command_line, &Reading::has_directives, &Reading::succeeded, &Reading::typical}) {
     candidates.narrow([&](Dialect dialect) { return (reading(dialect).*evidence)(); });

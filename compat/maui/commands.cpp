@@ -101,10 +101,12 @@ void print_queue(Command& command, const Options& options, const std::array<Sect
 void showq(Command& command, const Options& options) {
   const auto sections = std::make_shared<std::array<Section, 3>>();
   for_each_job(command, std::nullopt, [sections, user = options.value("u")](Command& listing, const Job& job) {
-    if (!pbs::is_visible(listing, job) || (user && job.demand.owner != *user)) return;
+    if (user && job.demand.owner != *user) return;
+    const bool limited = !job.waiting.empty() && !listing.layout().limits.empty() &&
+                         listing.backend.scheduler().diagnose(job.demand, {}, listing.now).is_held_by_rule();
     pbs::visit_lines(listing, job, job.unfinished(), [&](const Listed& listed) {
       const Run* run = pbs::started_run(listed);
-      Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' ? 1 : 2);
+      Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' && !limited ? 1 : 2);
       const Amount left =
           walltime_of(job) - (run != nullptr ? static_cast<Amount>(run->elapsed(listing.now).count()) : 0);
       section.rows +=
@@ -156,7 +158,7 @@ void checkjob(Command& command, const Options& options) {
   if (options.operands.empty()) refuse(Refusal::Kind::usage, "no job is named");
   for (const std::string& operand : options.operands) {
     const pbs::Target target = pbs::find_target(command, operand);
-    if (!pbs::is_visible(command, *target.job)) command.require_control_of(*target.job);
+    if (!command.may_see(*target.job)) command.require_control_of(*target.job);
     const auto tasks = target.task ? std::optional(target.tasks()) : std::nullopt;
     pbs::visit_lines(command, *target.job, tasks, [&](const Listed& listed) { describe_job(command, listed); });
   }

@@ -166,7 +166,7 @@ void why(Command& command, const Options& options) {
   const Names parts = split(options.operands.at(0), ".[]");
   const std::optional<JobId> id = parts.empty() ? std::nullopt : job_number(parts[0]);
   const std::shared_ptr<const Job> job = id ? find_job(command.backend, *id) : nullptr;
-  if (!job) refuse("there is no job {}", options.operands[0]);
+  if (!job || !command.may_see(*job)) refuse("there is no job {}", options.operands[0]);
   IndexSet tasks = job->tasks();
   const bool one_task = job->description.array && parts.size() > 1 && is_number(parts[1]);
   if (one_task) tasks = job->description.array->tasks_in({parse_count(parts[1]), parse_count(parts[1])});

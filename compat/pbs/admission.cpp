@@ -21,16 +21,20 @@ Values ceilings_of(const Site& site, const Queue& queue) {
 }
 
 void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
-  static const Names shapes{"nodes", "select", "procs", "ncpus"};
+  const auto has = [&](const char* name) { return resources.contains(name); };
+  const bool shaped = has("nodes") || has("select") || has("procs") || has("ncpus");
   const auto offer = [&](const std::string& name, const Value& value) {
-    const bool shaped =
-        std::ranges::any_of(shapes, [&](const std::string& shape) { return resources.contains(shape); });
-    const bool clashes = (shaped && contains(shapes, name)) || (name == "mem" && resources.contains("select"));
-    if (clashes || name == "neednodes" || name == "nodect" || name == "procct") return;
+    const bool is_shape = contains(std::array{"nodes", "select", "procs", "ncpus"}, name);
+    const bool clashes = (is_shape && (shaped || has("select"))) || (name == "mem" && has("select")) ||
+                         (name == "select" && (has("nodes") || has("ncpus") || has("mem")));
+    if (clashes || name == "nodect" || name == "procct") return;
     resources.try_emplace(name, print_value(value, resource_type(site, name), Notation::pbs));
   };
   for (const Values* defaults : {&queue.defaults, &site.defaults}) {
-    for (const auto& [name, value] : *defaults) offer(name, value);
+    for (const auto& [name, value] : *defaults) {
+      // A queue's own neednodes decides which nodes the queue has.
+      if (name != "neednodes" || !queue.defaults.contains(name)) offer(name, value);
+    }
   }
   // A maximum of time stands in for a missing default. One of memory would reserve that much for every job.
   for (const auto& [name, value] : ceilings_of(site, queue)) {
@@ -56,7 +60,9 @@ void check_limits(const Site& site, const Queue& queue, Job& job) {
   };
   for (const auto& [name, most] : ceilings_of(site, queue)) {
     if (resource_type(site, name) == ValueType::text && name != "nodes") continue;
-    if (amount_of(site, job, name) > most.amount)
+    const std::optional<Amount> amount = amount_of(site, job, name);
+    const bool endless = amount == 0 && most.amount > 0 && resource_type(site, name) != ValueType::integer;
+    if (amount > most.amount || endless)
       refuse(Kind::impossible, "queue {} allows at most {}={}", queue.name, name, text(name, most));
     std::optional<Amount>& memory = job.demand.request.limits.memory;
     if ((name == "mem" || name == "vmem") && !memory) memory = most.amount;
@@ -76,17 +82,19 @@ void check_access(const Command& command, const Queue& queue, const Job& job) {
   };
   const AccessList server_users =
       switched(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
-  if (!server_users.admits(who.owner)) refuse(Kind::forbidden, "{} is not in the server's acl_users", who.owner);
+  if (!server_users.admits(who.owner, site.server_name))
+    refuse(Kind::forbidden, "{} is not in the server's acl_users", who.owner);
 
   const bool any_group =
       parse_boolean(queue.option("acl_group_sloppy", setting_or(site.options, "acl_group_sloppy", "False")));
-  bool by_group = queue.groups.admits(who.group);
+  bool by_group = queue.groups.admits(who.group, {});
   for (const auto& [group, gid] : any_group ? find_account(who.owner).value_or(Account{}).groups : ByName<gid_t>{}) {
-    by_group = by_group || queue.groups.admits(group);
+    by_group = by_group || queue.groups.admits(group, {});
   }
   const bool either = parse_boolean(queue.option("acl_logic_or", setting_or(site.options, "acl_logic_or", "False"))) &&
                       queue.users.enabled == true && queue.groups.enabled == true;
-  if (either ? !queue.users.admits(who.owner) && !by_group : !queue.users.admits(who.owner) || !by_group) {
+  if (either ? !queue.users.admits(who.owner, site.server_name) && !by_group
+             : !queue.users.admits(who.owner, site.server_name) || !by_group) {
     refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
   }
   const AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
@@ -98,15 +106,7 @@ void check_access(const Command& command, const Queue& queue, const Job& job) {
 }
 
 void check_kind(const Queue& queue, const Description& description) {
-  const bool rerunnable = description.rerunnable.value_or(true);
-  const bool tolerant = description.extras.contains("fault_tolerant");
-  const ByName<bool> kinds{{"interactive", description.interactive},
-                           {"batch", !description.interactive},
-                           {"rerunable", rerunnable},
-                           {"nonrerunable", !rerunnable},
-                           {"fault_tolerant", tolerant},
-                           {"fault_intolerant", !tolerant},
-                           {"job_array", description.array.has_value()}};
+  const ByName<bool> kinds = job_kinds(description);
   for (const std::string& kind : split(queue.option("disallowed_types"), ",")) {
     if (const bool* is = find_in(kinds, kind); is != nullptr && *is)
       refuse(Kind::forbidden, "queue {} takes no {} jobs", queue.name, kind);
@@ -167,6 +167,7 @@ void enter(Command& command, Job& job, const Queue& queue, Names route) {
 
   route.push_back(queue.name);
   Names refusals;
+  bool one_is_only_full = false;
   for (const std::string& destination : queue.destinations) {
     Job attempt = job;
     try {
@@ -175,13 +176,27 @@ void enter(Command& command, Job& job, const Queue& queue, Names route) {
       return;
     } catch (const Refusal& refusal) {
       refusals.emplace_back(refusal.what());
+      one_is_only_full = one_is_only_full || refusal.kind() == Kind::queue_full;
     }
   }
+  if (one_is_only_full) return;  // it waits here for room
   refuse(Kind::impossible, "Job rejected by all possible destinations: {}",
          refusals.empty() ? "there are none" : join(refusals, "; "));
 }
 
 }  // namespace
+
+ByName<bool> job_kinds(const Description& description) {
+  const bool rerunnable = description.rerunnable.value_or(true);
+  const bool tolerant = description.extras.contains("fault_tolerant");
+  return {{"interactive", description.interactive},
+          {"batch", !description.interactive},
+          {"rerunable", rerunnable},
+          {"nonrerunable", !rerunnable},
+          {"fault_tolerant", tolerant},
+          {"fault_intolerant", !tolerant},
+          {"job_array", description.array.has_value()}};
+}
 
 void enqueue(Command& command, Job& job, const Queue& queue) { enter(command, job, queue, {}); }
 

@@ -9,6 +9,9 @@ namespace oneq::pbs {
 /// Puts a job into the queue, or into one that it routes to, and works out its demand there.
 void enqueue(Command& command, Job& job, const Queue& queue);
 
+/// Which of the types that a queue can disallow a job is of.
+ByName<bool> job_kinds(const Description& description);
+
 /// Works out the demand of a job that stays in its queue.
 void reassess(Command& command, Job& job);
 

@@ -1,5 +1,6 @@
 #include "compat/pbs/attributes.hpp"
 
+#include "compat/pbs/admission.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/resources.hpp"
 #include "parsers/nodes_file.hpp"
@@ -134,7 +135,7 @@ void put_capacity(Values& values, Edit& edit, Resource::Consumed consumed) {
   }
 }
 
-/// Torque sites overstate these so that jobs are accepted for nodes yet to come. They are kept, and bound nothing.
+/// Torque sites overstate these so that jobs are accepted for nodes yet to come. Only ncpus and mem bound anything.
 bool is_nominal_capacity(std::string_view name) {
   return contains(std::array{"nodect", "nodes", "ncpus", "procct", "procs", "mem", "vmem"}, name);
 }
@@ -142,23 +143,30 @@ bool is_nominal_capacity(std::string_view name) {
 template <class Object>
 Attribute<Object> capacity_family(Values& (*values_of)(Object&)) {
   constexpr std::string_view family = "resources_available.";
-  return {family, Attribute<Object>::Shape::word,
-          [values_of, family](const Object& object, const Site& site) {
-            Settings texts = printed(values_of(const_cast<Object&>(object)), site);
-            for (const auto& [name, text] : object.options) {
-              if (name.starts_with(family)) texts[name.substr(family.size())] = option_text(text);
-            }
-            return texts;
-          },
-          [values_of, family](Object& object, Edit& edit) {
-            if (!is_nominal_capacity(edit.member) || find_resource(edit.site.read(), edit.member) != nullptr) {
-              return put_capacity(values_of(object), edit, Resource::Consumed::per_job);
-            }
-            const std::string key = std::string(family) + edit.member;
-            edit.text ? void(option_text(object.options[key]) =
-                                 parse_resource(edit.site.read(), edit.member, *edit.text).text)
-                      : void(object.options.erase(key));
-          }};
+  return {
+      family, Attribute<Object>::Shape::word,
+      [values_of, family](const Object& object, const Site& site) {
+        Settings texts = printed(values_of(const_cast<Object&>(object)), site);
+        for (const auto& [name, text] : object.options) {
+          if (name.starts_with(family)) texts[name.substr(family.size())] = option_text(text);
+        }
+        return texts;
+      },
+      [values_of, family](Object& object, Edit& edit) {
+        if (!is_nominal_capacity(edit.member) || find_resource(edit.site.read(), edit.member) != nullptr) {
+          return put_capacity(values_of(object), edit, Resource::Consumed::per_job);
+        }
+        if (edit.member == "ncpus" || edit.member == "mem") {
+          const std::string counted_name(edit.member == "mem" ? counted::memory : counted::slots);
+          edit.text
+              ? void(object.ceilings.together[counted_name] = parse_resource(edit.site.read(), edit.member, *edit.text))
+              : void(object.ceilings.together.erase(counted_name));
+        }
+        const std::string key = std::string(family) + edit.member;
+        edit.text
+            ? void(option_text(object.options[key]) = parse_resource(edit.site.read(), edit.member, *edit.text).text)
+            : void(object.options.erase(key));
+      }};
 }
 
 void set_extra_resources(Site& site, Edit& edit) {
@@ -200,6 +208,17 @@ Attribute<Queue> queue_type() {
             }
             queue.routes = word[0] == 'r';
           }};
+}
+
+Attribute<Queue> disallowed_types() {
+  Attribute<Queue> row = option<Queue>("disallowed_types", Form::list);
+  row.write = [write = row.write](Queue& queue, Edit& edit) {
+    for (const std::string& kind : split(edit.text.value_or(""), ", ")) {
+      if (!job_kinds({}).contains(kind)) refuse("\"{}\" is not a type of job, as interactive and batch are", kind);
+    }
+    write(queue, edit);
+  };
+  return row;
 }
 
 Attribute<Queue> queue_maxima() {
@@ -278,7 +297,8 @@ const AttributeTable<Site>& server_attributes() {
          [](Site& site, Edit& edit) { site.default_queue = edit.text ? queue_named(site, *edit.text).name : ""; }},
         option<Site>("mail_from", Form::word, true),
         option<Site>("mail_domain", Form::word, true),
-        option<Site>("no_mail_force", Form::flag),
+        option<Site>("mail_subject_fmt", Form::word, true),
+        option<Site>("mail_body_fmt", Form::word, true),
         option<Site>("query_other_jobs", Form::flag, true),
         capacity_family<Site>([](Site& site) -> Values& { return site.global_resources; }),
         resource_family<Site, &Site::defaults>("resources_default."),
@@ -333,6 +353,7 @@ const AttributeTable<Site>& server_attributes() {
                "email_batch_seconds"});
     add_inert(rows, Form::flag,
               {"acl_host_enable",
+               "no_mail_force",
                "allow_node_submit",
                "allow_proxy_user",
                "auto_node_np",
@@ -355,7 +376,8 @@ const AttributeTable<Site>& server_attributes() {
                "legacy_vmem",
                "job_history_enable",
                "disable_automatic_requeue"});
-    add_inert(rows, Form::word, {"server_name", "node_suffix", "checkpoint_dir", "lock_file", "default_gpu_mode"});
+    add_inert(rows, Form::word,
+              {"server_name", "default_node", "node_suffix", "checkpoint_dir", "lock_file", "default_gpu_mode"});
     return rows;
   }();
   return table;
@@ -382,7 +404,7 @@ const AttributeTable<Queue>& queue_attributes() {
         option<Queue>("acl_logic_or", Form::flag, true),
         option<Queue>("acl_group_sloppy", Form::flag, true),
         capacity_family<Queue>([](Queue& queue) -> Values& { return queue.resources.value; }),
-        option<Queue>("disallowed_types", Form::list),
+        disallowed_types(),
         option<Queue>("kill_delay", Form::count),
         field<Queue, &Queue::ceilings, &RunCeilings::per_user>("max_user_run"),
         field<Queue, &Queue::ceilings, &RunCeilings::per_group>("max_group_run"),

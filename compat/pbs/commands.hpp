@@ -8,8 +8,6 @@ namespace oneq::pbs {
 void qsub(Command& command, const Options& options);
 void qalter(Command& command, const Options& options);
 void qmove(Command& command, const Options& options);
-/// Sends on the jobs that wait in routing queues which have since been started.
-void route_waiting_jobs(Command& command);
 
 // control.cpp
 void qdel(Command& command, const Options& options);

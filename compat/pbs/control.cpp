@@ -16,7 +16,9 @@ IndexSet chosen_tasks(const Target& target, const Options& options) {
   const std::optional<std::string> ranges = options.value("t");
   if (!ranges) return target.tasks();
   if (!target.job->description.array) refuse("-t is for arrays, and job {} is not one", number(target.job->id));
-  return target.tasks() & target.job->description.array->tasks_among(parse_array(*ranges).array);
+  IndexSet tasks = target.tasks() & target.job->description.array->tasks_among(parse_array(*ranges).array);
+  if (tasks.empty()) refuse("job {} has none of the tasks {}", number(target.job->id), *ranges);
+  return tasks;
 }
 
 IndexSet running_tasks(const Target& target) {
@@ -179,7 +181,6 @@ void switch_queues(Command& command, const Options& options) {
       }
     }
   });
-  route_waiting_jobs(command);
 }
 
 void qterm(Command& command, const Options& options) {

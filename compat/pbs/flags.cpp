@@ -105,6 +105,10 @@ void additional_attributes(Draft& draft, const Names& values) {
 }
 
 void checkpoint(Draft& draft, const Names& values) {
+  for (const Assignment& item : parse_assignments(values[0])) {
+    const Names known{"n", "none", "u", "s", "shutdown", "c", "w", "enabled", "periodic", "interval", "depth", "dir"};
+    if (!contains(known, item.name)) refuse("\"{}\" is not one of {}", item.name, join(known, ", "));
+  }
   keep<extra::checkpoint>(draft, values);
   if (!contains(std::array{"n", "none", "u"}, values[0])) {
     draft.advice.emplace_back("-c has no effect: as on a Torque built without BLCR, no checkpoints are taken");
@@ -181,7 +185,7 @@ constexpr std::array flags{
               keep<extra::script_suffix>(draft, values);
             },
             fixed},
-    JobFlag{"u:", any_pbs, keep<extra::user_list>},
+    JobFlag{"u:", any_pbs, keep<extra::user_list>, fixed},
     JobFlag{"v:", any_pbs, flag::variables},
     JobFlag{"V", any_pbs, flag::export_all, fixed},
     JobFlag{"w:", torque_only,

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -140,8 +141,8 @@ class Launcher {
 
   void set_limits() {
     const auto asked = [&](std::string_view name) { return asked_amount(site_, description_, name); };
-    if (const auto size = asked("file")) launch_.process_limits[RLIMIT_FSIZE] = *size;
-    if (const auto time = asked("pcput")) launch_.process_limits[RLIMIT_CPU] = *time;
+    if (const auto size = asked("file")) launch_.process_limits[RLIMIT_FSIZE].hard = *size;
+    if (const auto time = asked("pcput")) launch_.process_limits[RLIMIT_CPU].hard = *time;
     launch_.niceness = static_cast<int>(std::min(asked("nice").value_or(0), 19.0));
     const Queue* queue = find_named(site_.queues, job_.demand.queue);
     std::string delay = setting_or(site_.options, "kill_delay", "2");
@@ -151,41 +152,41 @@ class Launcher {
     launch_.notice = "=>> PBS: job killed: {limit} {used} exceeded limit {allowed}\n";
   }
 
-  /// Wildcards in the source are the shell's to expand; nothing else in a name is.
-  void add_copy(std::vector<Step>& steps, const Staged& file, bool inward, std::string purpose) const {
+  /// The shell expands wildcards in the source ($0), and nothing else. A file is never copied onto itself.
+  [[nodiscard]] Step copy_step(const Staged& file, bool inward) const {
+    constexpr std::string_view each = R"(IFS=; status=0; for from in $0; do
+      to=$1; [ ! -d "$to" ] || to=$to/${from##*/}
+      [ ! "$from" -ef "$to" ] || continue
+      )";
+    // Only what staging itself made is listed (in $2) for removal afterwards.
+    constexpr std::string_view in = R"([ -e "$to" ] || printf '%s\0' "$to" >>"$2"; $3 $4 -- "$from" "$1" || exit 1)";
+    constexpr std::string_view out = R"($3 $4 -- "$from" "$1" && rm -rf -- "$from" || status=1)";
     const bool here = same_host(file.host, site_.server_name) || file.host == "localhost" ||
                       backend_.state().find_machine(file.host) != nullptr;
-    std::string far = expanded(file.remote);
-    if (!here) far = file.host + ":" + far;
+    const std::string far = (here ? "" : file.host + ":") + expanded(file.remote);
     const std::string near = expanded(file.local);
-    const std::string script = fmt::format(R"(IFS=; exec {} -rp -- $0 "$1")", here ? "cp" : "scp -B");
-    steps.push_back({.program = {literally({"/bin/sh", "-c", script, inward ? far : near, inward ? near : far})},
-                     .into_job_files = true,
-                     .guards_the_rest = true,
-                     .purpose = std::move(purpose)});
+    return {.program = {literally({"/bin/sh", "-c", fmt::format("{}{}; done; exit $status", each, inward ? in : out),
+                                   inward ? far : near, inward ? near : far, staged_list(), here ? "cp" : "scp",
+                                   here ? "-rp" : "-Brp"})},
+            .into_job_files = true,
+            .needs_the_job = !inward,
+            .purpose = inward ? "staging in " + far : "staging out " + near + ", which is still there,"};
   }
+
+  [[nodiscard]] std::string staged_list() const { return spool_path(backend_.home(), run_.key, "staged"); }
 
   void add_stage_in() {
     for (const Staged& file : staged_files(description_, extra::stage_in))
-      add_copy(launch_.before, file, true, "staging in " + file.remote);
+      launch_.before.push_back(copy_step(file, true));
   }
 
   void add_stage_out() {
     for (const Staged& file : staged_files(description_, extra::stage_out))
-      add_copy(launch_.after, file, false, "staging out " + file.local);
-    for (const std::string_view direction : {extra::stage_in, extra::stage_out}) {
-      const std::vector<Staged> files = staged_files(description_, direction);
-      for (const Staged& file : files) {
-        // A file that was staged into a folder lies inside it, and the folder stays.
-        const std::string script =
-            direction == extra::stage_in
-                ? R"(if [ -d "$0" ] && [ -e "$0/${1##*/}" ]; then rm -rf -- "$0/${1##*/}"; elif [ ! -d "$0" ]; then rm -f -- "$0"; fi)"
-                : R"(IFS=; exec rm -rf -- $0)";
-        launch_.after.push_back(
-            {.program = {literally({"/bin/sh", "-c", script, expanded(file.local), expanded(file.remote)})},
-             .purpose = "removing " + file.local});
-      }
-    }
+      launch_.after.push_back(copy_step(file, false));
+    if (!description_.extras.contains(extra::stage_in)) return;
+    launch_.files.push_back({staged_list()});
+    launch_.after.push_back({.program = {literally({"xargs", "-0r", "-a", staged_list(), "rm", "-rf", "--"})},
+                             .purpose = "removing the files that were staged in"});
   }
 
   void add_script(std::vector<Step>& steps, const std::string& kind, const Names& arguments) const {
@@ -202,7 +203,10 @@ class Launcher {
     };
     const std::string suffix = setting_or(description_.extras, extra::script_suffix);
     const std::string site_script = fmt::format("{}/{}", backend_.home().site_scripts(), kind);
-    add(suffix.empty() || contains(suffix, '/') ? site_script : site_script + "." + suffix, "root", true);
+    const std::string named = site_script + "." + suffix;
+    const bool has_named =
+        !suffix.empty() && !contains(suffix, '/') && suffix != "user" && ::access(named.c_str(), F_OK) == 0;
+    add(has_named ? named : site_script, "root", true);
     add(site_script + ".user", "", true);
     if (const std::string* own = find_in(description_.resources, kind))
       add(own->starts_with('/') ? *own : description_.submit_folder + "/" + *own, "", false);

@@ -202,11 +202,6 @@ void visit_lines(Command& command, const Job& job, const std::optional<IndexSet>
   }
 }
 
-bool is_visible(const Command& command, const Job& job) {
-  if (job.demand.owner == command.caller.name) return true;
-  return parse_boolean(setting_or(command.site().options, "query_other_jobs", "True")) || command.is_operator();
-}
-
 std::optional<Time> listed_since(const Command& command) {
   if (command.dialect == Dialect::pbspro) return std::nullopt;
   Seconds longest = keep_completed(command.site(), nullptr);

@@ -25,8 +25,6 @@ inline const Run* started_run(const Listed& listed) {
 /// Calls `visit` with the job's line, or with `tasks` one for each of those.
 void visit_lines(Command& command, const Job& job, const std::optional<IndexSet>& tasks,
                  const std::function<void(const Listed&)>& visit);
-/// Whether the caller may see the job at all.
-bool is_visible(const Command& command, const Job& job);
 /// Since when finished jobs are listed unasked; empty if they never are.
 std::optional<Time> listed_since(const Command& command);
 /// Whether a finished job is still within its queue's `keep_completed`.

@@ -43,15 +43,16 @@ std::vector<CommandRow> commands() {
   };
 }
 
-Sequel sequel(const Job& /*job*/, Outcome& outcome) {
+void judge(event::Ended& ended) {
   // A prologue that exits with 1 rejects the job; any other failure of it blames the node.
-  return outcome.cause == Outcome::Cause::prologue_failed && outcome.exit_code != 1 ? Sequel::requeue : Sequel::finish;
+  if (ended.outcome.cause == Outcome::Cause::prologue_failed && ended.outcome.exit_code != 1)
+    ended.sequel = Sequel::requeue;
 }
 
 }  // namespace
 
 const Personality& personality() {
-  static const Personality pbs{commands(), complete_launch, sequel, record, report, status_codes};
+  static const Personality pbs{commands(), complete_launch, judge, record, report, status_codes};
   return pbs;
 }
 

@@ -74,7 +74,6 @@ class Manager {
     }
     change.site = std::move(site.changed);
     command_.backend.apply(std::move(change));
-    if (given.object == Object::queue) route_waiting_jobs(command_);
   }
 
   [[nodiscard]] const std::string& subject() const { return subject_; }

@@ -93,7 +93,7 @@ class JobListing {
   [[nodiscard]] bool wants_history() const { return !torque_ && (options_.has("x") || options_.has("H")); }
 
   void show(Command& command, const Job& job, std::optional<Index> task, std::string_view queue = {}) {
-    if (!is_visible(command, job) || (!users_.empty() && !contains(users_, job.demand.owner))) return;
+    if (!users_.empty() && !contains(users_, job.demand.owner)) return;
     if (arrays_only_ && !job.is_array()) return;
     const auto print = [&](const Listed& listed) {
       if (!states_.empty() && !contains(states_, listed.state)) return;
@@ -193,7 +193,7 @@ void list_destination(Command& command, const std::shared_ptr<JobListing>& listi
 void list_job(Command& command, JobListing& listing, const std::string& id) {
   const Target target = find_target(command, id);
   const Job& job = *target.job;
-  if (!is_visible(command, job)) refuse(Refusal::Kind::forbidden, "job {} is not {}'s", id, command.caller.name);
+  if (!command.may_see(job)) refuse(Refusal::Kind::forbidden, "job {} is not {}'s", id, command.caller.name);
   if (job.ended && command.dialect == Dialect::pbspro && !listing.wants_history())
     throw JobHasFinished(job_id_text(command.site(), job, target.task));
   if (command.dialect == Dialect::torque && !is_still_listed(command, job))
@@ -303,7 +303,7 @@ void qselect(Command& command, const Options& options) {
   if (const auto states = options.value("s")) flag::check_letters(*states, "BCEFHQRSTWX");
   for_each_job(command, options.has("x") ? Time{} : listed_since(command),
                [options](Command& selecting, const Job& job) {
-                 if (!is_visible(selecting, job) || !(options.has("x") || is_still_listed(selecting, job))) return;
+                 if (!options.has("x") && !is_still_listed(selecting, job)) return;
                  const auto tasks = selecting.dialect == Dialect::torque ? std::optional(job.tasks()) : std::nullopt;
                  visit_lines(selecting, job, tasks, [&](const Listed& listed) {
                    const auto holds = [&](const Option& option) { return is_selected(selecting, listed, option); };

@@ -129,10 +129,16 @@ void alter(Command& command, const Target& target, const Options& options) {
   std::erase_if(flags, [](const Option& option) { return option.name == "h" || option.name == "t"; });
   const Job& before = *target.job;
   if (target.task && !flags.empty()) refuse("an array is altered as a whole, not one task of it");
+  for (const Option& option : flags) {
+    if (before.waiting.empty() && contains(std::array{"o", "e", "j", "k", "S", "v"}, option.name)) {
+      refuse(Kind::wrong_state, "-{} cannot be changed while the job runs", option.name);
+    }
+  }
   Job job = altered(command, before, flags);
   if (const auto limit = options.value("t")) {
     if (!job.is_array() || !contains(*limit, '%')) refuse("-t takes a new limit for an array, as in -t %5");
     job.description.max_running = parse_count(cut(*limit, '%').second, 1);
+    check_array(command.site(), job.description);
   }
   if (options.has("p")) bound_priority(command, job);
   name_output_files(job.description, job.id);
@@ -191,25 +197,30 @@ void qmove(Command& command, const Options& options) {
 }
 
 void route_waiting_jobs(Command& command) {
-  Names routing;
-  for (const Queue& queue : command.site().queues) {
-    if (queue.routes.value_or(false) && queue.started.value_or(false)) routing.push_back(queue.name);
-  }
-  if (routing.empty()) return;
-  std::vector<Job> waiting;
-  for (const auto& [id, live] : command.state().jobs) {
-    if (contains(routing, live.job.demand.queue) && live.job.running.empty()) waiting.push_back(live.job);
-  }
-  for (Job& job : waiting) {
-    if (!command.state().jobs.contains(job.id)) continue;
+  // False if the job has to go on waiting.
+  const auto route = [&](Job job) {
     Queue queue = queue_named(command.site(), job.demand.queue);
     queue.enabled = true;  // the job is in it already
     queue.from_route_only = false;
     try {
       enqueue(command, job, queue);
+      if (job.demand.queue == queue.name) return false;
       amend(command, job);
     } catch (const Refusal& refusal) {
+      if (refusal.kind() == Kind::queue_full) return false;
       command.backend.apply(event::Cancel{job.id, job.tasks(), fmt::format("the server ({})", refusal.what())});
+    }
+    return true;
+  };
+  std::vector<Demand> classes;
+  for (const auto& [demand, jobs] : command.state().ready) {
+    const Queue* queue = find_named(command.site().queues, demand.queue);
+    if (queue != nullptr && queue->routes.value_or(false) && queue->started.value_or(false)) classes.push_back(demand);
+  }
+  for (const Demand& demand : classes) {
+    for (const auto* jobs = find_in(command.state().ready, demand); jobs != nullptr;
+         jobs = find_in(command.state().ready, demand)) {
+      if (!route(*command.state().find_job(jobs->begin()->second))) break;
     }
   }
 }

@@ -93,17 +93,27 @@ void add_mail(const Site& site, const Happening& happening, const std::string& i
   Mail& mail =
       paperwork.mail.emplace_back(Mail{{"sendmail", "-i", "-f", setting_or(site.options, "mail_from", "adm")}});
   mail.command.insert(mail.command.end(), addresses.begin(), addresses.end());
-  mail.text = fmt::format("To: {}\nSubject: PBS JOB {}\nPrecedence: bulk\n\nPBS Job Id: {}\nJob Name:   {}\n",
-                          join(addresses, ", "), id, id, description.name);
-  if (happening.run != nullptr)
-    mail.text += fmt::format("Exec host:  {}\n", exec_host(happening.run->allocation, description.dialect));
-  mail.text += text + "\n";
+  const std::string hosts = happening.run != nullptr ? exec_host(happening.run->allocation, description.dialect) : "";
+  const auto filled = [&, news = text](const char* setting, std::string_view usual) {
+    const auto [reason, details] = cut(news, '\n');
+    return expand(replace_all(setting_or(site.options, setting, usual), "\\n", "\n"),
+                  {{"i", id},
+                   {"j", description.name},
+                   {"h", hosts},
+                   {"m", std::string(reason)},
+                   {"r", std::string(reason)},
+                   {"d", std::string(details)}},
+                  '%');
+  };
+  mail.text = fmt::format("To: {}\nSubject: {}\nPrecedence: bulk\n\n{}\n", join(addresses, ", "),
+                          cut(filled("mail_subject_fmt", "PBS JOB %i"), '\n').first,
+                          filled("mail_body_fmt", "PBS Job Id: %i\nJob Name:   %j\nExec host:  %h\n%m\n%d"));
 }
 
 void trace(Command& command, const Target& target, const Options& options) {
   const Job& job = *target.job;
   const Site& site = command.site();
-  if (!is_visible(command, job))
+  if (!command.may_see(job))
     refuse(Refusal::Kind::forbidden, "job {} is not {}'s", number(job.id), command.caller.name);
   command.out("\nJob: {}\n\n", job_id_text(site, job, target.task));
   const Time since =

@@ -66,6 +66,15 @@ void hosts(Making& making, const Value& value) {
 }
 
 void gpus(Making& making, const Value& value) {
+  std::vector<Chunk>& chunks = making.request.chunks;
+  // Slots that may lie anywhere say nothing of hosts, so the GPUs go with the first of them.
+  if (making.asks_for("procs") && chunks.size() == 1 && chunks[0].least > 1) {
+    chunks.push_back(chunks[0]);
+    chunks[1].most = --chunks[1].least;
+    chunks[0].least = chunks[0].most = 1;
+    chunks[0].gpus = parse_count(value.text);
+    return;
+  }
   for (Chunk& chunk : making.request.chunks) chunk.gpus = std::max(chunk.gpus, parse_count(value.text));
 }
 
@@ -370,6 +379,7 @@ Settings listed_resources(const Site& site, const Job& job, Dialect dialect) {
 
 std::vector<ChunkShape> chunk_shapes(const Job& job) {
   std::vector<ChunkShape> shapes;
+  shapes.reserve(job.demand.request.chunks.size());
   for (const Chunk& chunk : job.demand.request.chunks) shapes.push_back({chunk.slots, chunk.slots});
   if (job.description.dialect != Dialect::pbspro) return shapes;
   const std::vector<Part> parts = parse_parts(setting_or(job.description.resources, "select", select_for(job)));

@@ -30,6 +30,7 @@ constexpr std::array<std::string_view, 45> field_names{
 
 const std::map<int, std::string_view> failures{{1, "assumedly before job"},
                                                {8, "in prolog"},
+                                               {15, "in epilog"},
                                                {25, "rescheduling"},
                                                {26, "opening input/output file"},
                                                {28, "changing into working directory"},
@@ -46,6 +47,7 @@ int failure_code(const Run& run) {
   if (outcome.cause == Cause::prologue_failed) return 8;
   if (outcome.cause != Cause::finished) return outcome.cause == Cause::lost ? 100 : 37;
   if (run.sequel == Sequel::requeue || run.sequel == Sequel::park) return run.sequel == Sequel::park ? 30 : 25;
+  if (outcome.epilogue_status != 0) return 15;
   return outcome.signal != 0 ? 100 : 0;
 }
 

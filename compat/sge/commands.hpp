@@ -41,7 +41,7 @@ void qhost(Command& command, const Options& options);
 void qselect(Command& command, const Options& options);
 void qquota(Command& command, const Options& options);
 void qacct(Command& command, const Options& options);
-void qconf(Command& command, const Options& options);
+void qconf(Command& command, const Options& given);
 std::string qconf_flags();
 /// Whether the list of submit or admin hosts, which begins as every host, has this one.
 bool is_listed_host(const State& state, std::string_view list, const std::string& host);

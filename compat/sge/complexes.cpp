@@ -154,6 +154,7 @@ void add_binding(const Layout& layout, const Description& description, Request& 
   const Names words = split(setting_or(description.extras, extra::binding), " ");
   if (words.empty()) return;
   request.cores = at_place("-binding", [&] { return parse_core_pattern(words.back()); });
+  request.cores->binds = words.size() == 1 || words[0] == "set";
   // A core is never given out twice, so a serial job that wants several takes a slot for each.
   const auto has_them = [&](const Host& host) {
     const Node& node = host.node();

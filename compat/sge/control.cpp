@@ -1,4 +1,5 @@
 #include "compat/sge/commands.hpp"
+#include "compat/sge/complexes.hpp"
 #include "compat/sge/places.hpp"
 #include "parsers/requests.hpp"
 
@@ -62,7 +63,7 @@ void requeue_jobs_in(Command& command, const std::vector<const Instance*>& insta
 
 void modify_queues(Command& command, const std::string& word, const std::string& action, bool forced) {
   const Layout& layout = command.layout();
-  const Condition named = parse_queue_list(word);
+  const Condition named = queue_condition(command.site(), word);
   std::vector<const Instance*> instances = instances_by_name(layout);
   std::erase_if(instances, [&](const Instance* instance) { return !layout.holds(named, *instance); });
   if (instances.empty()) refuse("invalid queue \"{}\"", word);
@@ -82,14 +83,15 @@ void modify_queues(Command& command, const std::string& word, const std::string&
     Queue& queue = *find_named(site.queues, instance->queue->name);
     // A queue that PBS's commands stopped shows as disabled here.
     const bool revived = action == "e" && !(queue.started.value_or(false) && queue.enabled.value_or(false));
-    if (action == "c" || (!revived && (about_suspension ? instance->suspended : instance->disabled) == on)) {
+    const std::string& host = layout.host(*instance).node().name;
+    const bool was_on = about_suspension ? instance->suspended : instance->disabled;
+    if (action == "c" ? queue.failed_hosts.erase(host) == 0 : !revived && was_on == on) {
       command.out("Queue instance \"{}\" is already in the specified state: {}\n", name, states.at(action));
       continue;
     }
     if (revived) queue.started = queue.enabled = true;
     Names& hosts = about_suspension ? queue.suspended_hosts : queue.disabled_hosts;
-    on ? hosts.push_back(layout.host(*instance).node().name)
-       : void(std::erase(hosts, layout.host(*instance).node().name));
+    if (action != "c") on ? hosts.push_back(host) : void(std::erase(hosts, host));
     command.out("{} changed state of \"{}\" ({})\n", command.who(), name, states.at(action));
   }
   command.backend.apply(event::Reconfigure{.site = std::move(site)});

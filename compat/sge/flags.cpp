@@ -42,22 +42,6 @@ void name(Draft& draft, const Names& values) {
   draft.job.name = text;
 }
 
-/// `[[host]:]path,...`: the entry without a host, or else the first.
-std::string path_for_any_host(const std::string& list) {
-  std::string chosen;
-  for (const std::string& entry : split(list, ",")) {
-    const bool has_colon = entry.find(':') < entry.find('/');
-    if (chosen.empty() || !has_colon || entry.starts_with(':')) chosen = has_colon ? cut(entry, ':').second : entry;
-  }
-  if (chosen.empty()) refuse("the path is empty");
-  return chosen;
-}
-
-template <std::string Description::*Field>
-void path(Draft& draft, const Names& values) {
-  draft.job.*Field = path_for_any_host(values[0]);
-}
-
 void array(Draft& draft, const Names& values) {
   ArrayRequest request = parse_array(values[0]);
   if (request.array.first == 0) refuse("tasks are numbered from 1");
@@ -118,23 +102,34 @@ constexpr std::array flags{
     JobFlag{"c:", sge_only,
             [](Draft& draft, const Names& /*values*/) { draft.advice.emplace_back("-c has no effect without -ckpt"); }},
     JobFlag{"C:", sge_only, flag::read_earlier, fixed},
+    JobFlag{"ckpt:", sge_only,
+            [](Draft& /*draft*/, const Names& values) {
+              refuse("the checkpointing environment \"{}\" does not exist; oneq has none", values[0]);
+            }},
     JobFlag{"clear", sge_only, clear, fixed},
     JobFlag{"cwd", sge_only, [](Draft& draft, const Names& /*values*/) { draft.job.start_folder = draft.folder; }},
     JobFlag{"dc:", sge_only, context<false, false>},
     JobFlag{"display:", sge_only, [](Draft& draft, const Names& values) { draft.variables["DISPLAY"] = values[0]; }},
-    JobFlag{"dl:", sge_only, without_effect<extra::deadline>},
-    JobFlag{"e:", sge_only, path<&Description::error>},
+    JobFlag{"dl:", sge_only,
+            [](Draft& draft, const Names& values) {
+              parse_date_time(values[0], draft.now);
+              without_effect<extra::deadline>(draft, values);
+            }},
+    JobFlag{"e:", sge_only, flag::text<&Description::error>},
     JobFlag{"h", sge_only, [](Draft& draft, const Names& /*values*/) { draft.job.hold = true; }, fixed},
     JobFlag{"hard", sge_only, [](Draft& draft, const Names& /*values*/) { draft.soft = false; }},
     JobFlag{"hold_jid:", sge_only, add_to_list<extra::hold_jobs>},
     JobFlag{"hold_jid_ad:", sge_only, add_to_list<extra::hold_tasks>},
-    JobFlag{"i:", sge_only,
-            [](Draft& draft, const Names& values) { keep<extra::input>(draft, {path_for_any_host(values[0])}); }},
+    JobFlag{"i:", sge_only, keep<extra::input>},
     JobFlag{"j:", sge_only,
             [](Draft& draft, const Names& values) {
               draft.job.join = parse_boolean(values[0]) ? Join::into_output : Join::none;
             }},
-    JobFlag{"js:", sge_only, without_effect<extra::share>},
+    JobFlag{"js:", sge_only,
+            [](Draft& draft, const Names& values) {
+              parse_count(values[0]);
+              without_effect<extra::share>(draft, values);
+            }},
     JobFlag{"l:", sge_only, resources},
     JobFlag{"m:", sge_only, mail_points},
     JobFlag{"M:", sge_only, flag::text<&Description::mail_users>},
@@ -145,7 +140,7 @@ constexpr std::array flags{
     JobFlag{"nostdin", sge_only, keep<extra::no_input>, fixed},
     JobFlag{"notify", sge_only, keep<extra::notify>},
     JobFlag{"now:", sge_only, keep_boolean<extra::immediate>, fixed},
-    JobFlag{"o:", sge_only, path<&Description::output>},
+    JobFlag{"o:", sge_only, flag::text<&Description::output>},
     JobFlag{"p:", sge_only, flag::priority},
     JobFlag{"P:", sge_only, flag::text<&Description::project>},
     JobFlag{"pe::", sge_only, parallel_environment},
@@ -160,7 +155,7 @@ constexpr std::array flags{
               parse_boolean(values[0]) ? without_effect<extra::reserve>(draft, {"y"})
                                        : keep<extra::reserve>(draft, {"n"});
             }},
-    JobFlag{"S:", sge_only, path<&Description::shell>},
+    JobFlag{"S:", sge_only, flag::text<&Description::shell>},
     JobFlag{"sc:", sge_only, context<true, true>},
     JobFlag{"shell:", sge_only, keep_boolean<extra::use_shell>, fixed},
     JobFlag{"soft", sge_only, [](Draft& draft, const Names& /*values*/) { draft.soft = true; }},

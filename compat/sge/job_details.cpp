@@ -124,7 +124,10 @@ void print_job_details(Command& command, const Job& job) {
   line("job_number", exists ? std::to_string(number(job.id)) : "unassigned");
   if (exists) line("submission_time", command.time_text(job.submitted, "%a %b %e %H:%M:%S %Y"));
   line("owner", job.demand.owner);
+  const std::optional<Account> owner = find_account(job.demand.owner);
+  if (owner) line("uid", std::to_string(owner->uid));
   line("group", job.demand.group);
+  if (owner) line("gid", std::to_string(owner->gid));
   for (const auto& [label, name] : {std::pair("sge_o_home", "HOME"),
                                     {"sge_o_log_name", "LOGNAME"},
                                     {"sge_o_path", "PATH"},
@@ -185,6 +188,7 @@ void show_job_details(Command& command, const Options& options) {
     for (const Selection& selection : select_jobs(command, word, {"*"}))
       jobs.push_back(command.state().find_job(selection.job));
   }
+  std::erase_if(jobs, [&](const Job* job) { return !command.may_see(*job); });
   const bool xml = options.has("xml");
   if (jobs.empty() && xml) {
     command.out("<?xml version='1.0'?>\n<unknown_jobs >\n");

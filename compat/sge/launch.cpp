@@ -52,6 +52,19 @@ class Launcher {
   }
   [[nodiscard]] std::string home() const { return setting_or(launch_.environment, "SGE_O_HOME", "~"); }
 
+  /// From `[[host]:]path,...`: the job's host's entry, else the one for any host.
+  [[nodiscard]] std::string for_this_host(const std::string& list) const {
+    std::string chosen;
+    for (const std::string& entry : split(list, ",")) {
+      const auto [host, path] = entry.find(':') < entry.find('/')
+                                    ? cut(entry, ':')
+                                    : std::pair<std::string_view, std::string_view>("", entry);
+      if (same_host(host, master_.host)) return std::string(path);
+      if (host.empty() || same_host(host, state_.site.server_name)) chosen = path;
+    }
+    return chosen;
+  }
+
   [[nodiscard]] std::string expanded(const std::string& path) const {
     return expand(path, {{"HOME", home()},
                          {"USER", job_.demand.owner},
@@ -64,7 +77,8 @@ class Launcher {
   [[nodiscard]] Destination destination(const std::string& written, std::string_view kind) const {
     const std::string name =
         fmt::format("{}.{}{}{}", description_.name, kind, number(job_.id), job_.is_array() ? "." + task_ : "");
-    return {written.empty() ? name : expanded(written), name};
+    const std::string path = for_this_host(written);
+    return {path.empty() ? name : expanded(path), name};
   }
 
   void direct(Program& program, std::string_view prefix) const {
@@ -79,7 +93,7 @@ class Launcher {
       return;
     }
     direct(launch_.main, "");
-    launch_.main.input = expanded(extra_or(extra::input));
+    launch_.main.input = expanded(for_this_host(extra_or(extra::input)));
   }
 
   [[nodiscard]] std::string shown_path(const Destination& destination) const {
@@ -135,6 +149,7 @@ class Launcher {
                  {"SGE_STDERR_PATH", shown_path(main.error.value_or(main.output))},
                  {"SGE_ACCOUNT", description_.account.empty() ? "sge" : description_.account},
                  {"SGE_CELL", "default"},
+                 {"SGE_JOB_SPOOL_DIR", backend_.home().spool()},
                  {"SGE_ROOT", backend_.home().sge_root()},
                  {"ARC", own_architecture()},
                  {"SGE_ARCH", own_architecture()},
@@ -154,8 +169,8 @@ class Launcher {
     using Via = Program::Via;
     Program& main = launch_.main;
     const bool for_a_person = main.words.empty();
-    if (!description_.shell.empty() || !description_.interactive)
-      main.shell = description_.shell.empty() ? option("shell", "/bin/sh") : description_.shell;
+    main.shell = for_this_host(description_.shell);
+    if (main.shell.empty() && !description_.interactive) main.shell = option("shell", "/bin/sh");
     const std::string mode = option("shell_start_mode", "unix_behavior");
     if (description_.is_command) {
       main.via = for_a_person ? Via::login_shell : extra_or(extra::use_shell, "y") == "y" ? Via::shell : Via::exec;
@@ -213,18 +228,35 @@ class Launcher {
       launch_.limits.walltime = std::min(*soft + notice, launch_.limits.walltime.value_or(HUGE_VAL));
     for (const auto& [name, resource] :
          {std::pair("fsize", RLIMIT_FSIZE), {"stack", RLIMIT_STACK}, {"core", RLIMIT_CORE}}) {
-      for (const char* prefix : {"h_", "s_"}) {
-        if (const auto amount = limit(std::string(prefix) + name)) launch_.process_limits[resource] = *amount;
-      }
+      const ProcessLimit both{limit(std::string("s_") + name), limit(std::string("h_") + name)};
+      if (both.soft || both.hard) launch_.process_limits[resource] = both;
     }
-    if (description_.extras.contains(extra::notify)) launch_.termination = {SIGUSR2, Seconds{std::llround(notice)}};
+    set_methods(Seconds{std::llround(notice)});
   }
 
-  /// `[user@]path arguments`, with the special variables filled in.
-  void add_step(std::vector<Step>& steps, const std::string& text, std::string purpose,
-                std::string_view file_prefix) const {
-    Names words = split(text, " \t");
-    if (words.empty() || upper(words[0]) == "NONE") return;
+  /// A queue's method is a signal's name or a command.
+  [[nodiscard]] Method method(std::string_view key) const {
+    const std::string text = option(key);
+    if (text.empty()) return {};
+    if (!contains(text, '/')) return {parse_signal(text)};
+    return {.program =
+                Program{.words = command_words(text), .variables = launch_.main.variables, .host = launch_.main.host}};
+  }
+
+  void set_methods(Seconds notice) {
+    launch_.suspend = method("suspend_method");
+    launch_.resume = method("resume_method");
+    const Method terminate = method("terminate_method");
+    launch_.terminate = terminate.program;
+    if (terminate.program || terminate.signal != 0)
+      launch_.termination = {terminate.signal != 0 ? terminate.signal : SIGTERM, notice};
+    if (!description_.extras.contains(extra::notify)) return;
+    launch_.termination = {SIGUSR2, notice};
+    launch_.before_suspension = {SIGUSR1, notice};
+  }
+
+  /// With the special variables filled in.
+  [[nodiscard]] Names command_words(const std::string& text) const {
     const Settings values{{"host", master_.host},
                           {"job_owner", job_.demand.owner},
                           {"job_id", std::to_string(number(job_.id))},
@@ -239,6 +271,16 @@ class Launcher {
                           {"processors", "UNDEFINED"},
                           {"stdout_path", setting_or(launch_.environment, "SGE_STDOUT_PATH")},
                           {"stderr_path", setting_or(launch_.environment, "SGE_STDERR_PATH")}};
+    Names words = split(text, " \t");
+    for (std::string& word : words) word = replace_all(literally({expand(word, values)})[0], "$job_pid", "{session}");
+    return words;
+  }
+
+  /// `[user@]path arguments`
+  void add_step(std::vector<Step>& steps, const std::string& text, std::string purpose,
+                std::string_view file_prefix) const {
+    Names words = command_words(text);
+    if (words.empty() || upper(words[0]) == "NONE") return;
     Step step{
         .program = {.variables = launch_.main.variables, .host = launch_.main.host, .threads = launch_.main.threads},
         .purpose = std::move(purpose)};
@@ -252,8 +294,8 @@ class Launcher {
           step.program.variables[name] = setting_or(launch_.environment, name);
       }
     }
-    for (std::string& word : words) word = expand(word, values);
-    step.program.words = literally(std::move(words));
+    step.program.words = std::move(words);
+    step.is_epilogue = &steps == &launch_.after;
     step.into_job_files = file_prefix.empty() || !step.user.empty() || description_.interactive;
     if (!step.into_job_files) direct(step.program, file_prefix);
     steps.push_back(std::move(step));

@@ -1,6 +1,7 @@
 #include "compat/sge/objects.hpp"
 
 #include "compat/resources.hpp"
+#include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
 #include "compat/sge/places.hpp"
 #include "model/names.hpp"
@@ -284,6 +285,17 @@ Names host_list(const State& state, std::string_view text) {
   return hosts;
 }
 
+Names known_hosts(const State& state, std::string_view text, const Names& already_listed) {
+  Names hosts = host_list(state, text);
+  for (const std::string& host : hosts) {
+    if (host.starts_with('@') || state.find_machine(host) != nullptr || is_listed_host(state, "admin", host) ||
+        contains(already_listed, host))
+      continue;
+    refuse("unable to resolve host \"{0}\": it is no node; qconf -ah {0} announces one that is to come", host);
+  }
+  return hosts;
+}
+
 const std::vector<ObjectKind>& object_kinds() {
   static const std::vector<ObjectKind> kinds{
       listed<Queue>(
@@ -298,7 +310,7 @@ const std::vector<ObjectKind>& object_kinds() {
                           {Shape::list},
                           name_list<HostGroup, &HostGroup::members>("").print,
                           [](HostGroup& group, Change& change, const std::string& text) {
-                            group.members = host_list(change.state, text);
+                            group.members = known_hosts(change.state, text, group.members);
                           }}}),
       listed<UserSet>(
           {"userset", "u", "userset", "", "access list \"{}\" doesn't exist", 7}, "name", &Site::user_sets,

@@ -66,5 +66,7 @@ const std::vector<Field<Queue>>& queue_fields();
 std::string list_text(const Names& names, std::string_view separator = " ");
 /// Hosts under their nodes' own names, and groups as they are.
 Names host_list(const State& state, std::string_view text);
+/// The same, refusing a host that the cluster has never heard of.
+Names known_hosts(const State& state, std::string_view text, const Names& already_listed);
 
 }  // namespace oneq::sge

@@ -34,17 +34,23 @@ std::vector<CommandRow> commands() {
   };
 }
 
-Sequel sequel(const Job& /*job*/, Outcome& outcome) {
+void judge(event::Ended& ended) {
   using Cause = Outcome::Cause;
   constexpr int run_again = 99;
   constexpr int wait_in_error = 100;
-  if (outcome.cause != Cause::finished && outcome.cause != Cause::prologue_failed) {
-    return outcome.cause == Cause::not_started ? Sequel::park : Sequel::finish;
+  Outcome& outcome = ended.outcome;
+  const bool by_prologue = outcome.cause == Cause::prologue_failed;
+  const bool by_epilogue = outcome.epilogue_status != 0;
+  const int own = outcome.cause == Cause::finished || by_prologue ? outcome.exit_code : 0;
+  const int status = by_epilogue && !by_prologue ? outcome.epilogue_status : own;
+  if (status == wait_in_error || outcome.cause == Cause::not_started) {
+    ended.sequel = Sequel::park;
+    if (outcome.message.empty()) outcome.message = "the job exited with status 100";
+    return;
   }
-  if (outcome.exit_code == run_again) return Sequel::requeue;
-  if (outcome.cause == Cause::finished && outcome.exit_code != wait_in_error) return Sequel::finish;
-  if (outcome.message.empty()) outcome.message = "the job exited with status 100";
-  return Sequel::park;
+  // A job that did run is not run again for its epilog's failure.
+  if (status == run_again || by_prologue) ended.sequel = Sequel::requeue;
+  ended.blames_queue = status != run_again && (by_prologue || by_epilogue);
 }
 
 void report(Command& command, const Refusal& refusal) {
@@ -75,7 +81,7 @@ std::string scaled_size(Amount bytes, int decimals) {
 }
 
 const Personality& personality() {
-  static const Personality sge{commands(), complete_launch, sequel, record, report, status_codes};
+  static const Personality sge{commands(), complete_launch, judge, record, report, status_codes};
   return sge;
 }
 

@@ -84,7 +84,7 @@ std::vector<const Instance*> instances_by_name(const Layout& layout) {
 std::vector<const Instance*> chosen_instances(const Command& command, const Options& options) {
   const Layout& layout = command.layout();
   Condition filter;
-  if (options.has("q")) filter.require(parse_queue_list(join(options.list("q"), ",")));
+  if (options.has("q")) filter.require(queue_condition(command.site(), join(options.list("q"), ",")));
   if (options.has("l")) filter.require(resource_filter(layout, join(options.list("l"), ",")));
   const std::vector<const ParallelEnvironment*> environments =
       matching_environments(command.site(), options.list("pe"));
@@ -129,21 +129,25 @@ std::string instance_state(const State& state, const Instance& instance) {
   const bool disabled =
       instance.disabled || machine.node.offline || machine.node.leaving || !queue.started.value_or(false);
   std::string letters;
-  for (const auto& [letter, applies] : {std::pair('a', state.overload(instance).has_value()),
-                                        {'C', state.calendar_mode(instance) == Calendar::Mode::suspended},
-                                        {'D', state.calendar_mode(instance) == Calendar::Mode::off},
-                                        {'d', disabled},
-                                        {'u', !machine.up},
-                                        {'s', instance.suspended},
-                                        {'S', state.is_subordinated(instance)}}) {
+  for (const auto& [letter, applies] :
+       {std::pair('a', state.overload(instance).has_value()),
+        {'C', state.calendar_mode(instance) == Calendar::Mode::suspended},
+        {'D', state.calendar_mode(instance) == Calendar::Mode::off},
+        {'d', disabled},
+        {'u', !machine.up},
+        {'E', queue.failed_hosts.contains(machine.node.name)},
+        {'o', state.layout().instance_of({machine.node.id, {}, queue.name}).queue == nullptr},
+        {'s', instance.suspended},
+        {'S', state.is_subordinated(instance)}}) {
     if (applies) letters += letter;
   }
   return letters;
 }
 
 std::uint32_t slots_used(const State& state, const Instance& instance) {
-  return static_cast<std::uint32_t>(
-      state.ledger().used(queue_meter(state.layout(), instance, Meter::Kind::queue_slots)));
+  std::uint32_t used = 0;
+  for (const auto& [run, share] : runs_in(state, instance)) used += share->slots.size();
+  return used;
 }
 
 std::vector<std::pair<const Run*, const Share*>> runs_in(const State& state, const Instance& instance) {

@@ -17,7 +17,8 @@ const std::vector<QconfAction>& actions() {
 }
 
 std::vector<Entry> existing(const Command& command, const ObjectKind& kind, const std::string& name) {
-  std::vector<Entry> entries = kind.show(command.state(), name);
+  const Queue* queue = kind.name == "queue" ? find_queue(command.site(), name) : nullptr;
+  std::vector<Entry> entries = kind.show(command.state(), queue != nullptr ? queue->name : name);
   if (entries.empty()) throw Refusal(fmt::format(fmt::runtime(kind.missing), name));
   return entries;
 }
@@ -56,8 +57,7 @@ void put(Command& command, const ObjectKind& kind, const std::string& text, cons
   const std::string name_key = kind.blank(command.state(), "")[0].key;
   const auto named = std::ranges::find(entries, name_key, &Entry::key);
   if (named == entries.end()) refuse("{}: the file has no {}", file, name_key);
-  const std::string& name = named->value;
-  if (!adds) existing(command, kind, name);
+  const std::string name = adds ? named->value : existing(command, kind, named->value)[0].value;
   if (adds && !kind.show(command.state(), name).empty()) refuse("{} \"{}\" already exists", kind.noun, name);
   reconfigure(command, [&](Change& change) { kind.put(change, name, entries); });
   command.err("{} {} \"{}\" {} {} list\n", command.who(), adds ? "added" : "modified", name, adds ? "to" : "in",
@@ -73,8 +73,8 @@ void edit(Command& command, const ObjectKind& kind, const Names& values, bool ad
 
 void remove(Command& command, const ObjectKind& kind, const std::string& list) {
   for (const std::string& name : split(list, ",")) {
-    existing(command, kind, name);
-    reconfigure(command, [&](Change& change) { kind.remove(change, name); });
+    const std::string own = existing(command, kind, name)[0].value;
+    reconfigure(command, [&](Change& change) { kind.remove(change, own); });
     command.err("{} removed \"{}\" from {} list\n", command.who(), name,
                 kind.list_on_removal.empty() ? kind.noun : kind.list_on_removal);
   }
@@ -102,7 +102,7 @@ class AttributeEdit {
     const std::string current = entry != entries.end() ? entry->value : "NONE";
     const std::string text = facts_.per_host ? combine_overrides(parse_overridden(current), parse_overridden(value))
                                              : combine(current, value);
-    reconfigure(command_, [&](Change& change) { kind_.put(change, name, {{key_, text}}); });
+    reconfigure(command_, [&](Change& change) { kind_.put(change, entries[0].value, {{key_, text}}); });
     command_.out("{} modified \"{}\" in {} list\n", command_.who(), name, kind_.noun);
   }
 
@@ -167,7 +167,7 @@ void purge(Command& command, const Names& values) {
     std::erase_if(hosts, [&](const std::string& host) { return same_host(host, where); });
     entry.value = entry.key == "hostlist" ? list_text(hosts) : value.text();
   }
-  reconfigure(command, [&](Change& change) { kind.put(change, name, entries); });
+  reconfigure(command, [&](Change& change) { kind.put(change, entries[0].value, entries); });
   command.out("{} modified \"{}\" in {} list\n", command.who(), name, kind.noun);
 }
 
@@ -181,6 +181,7 @@ void print_tree(Command& command, const std::string& name, std::size_t depth) {
 void add_attribute_actions(std::vector<QconfAction>& all) {
   for (const char operation : std::string_view("amrd")) {
     all.push_back({fmt::format("{}attr::::", operation), [operation](Command& command, const Names& values) {
+                     if (values[0] == "resource_quota") return change_quota(command, values[1], values[2], values[3]);
                      AttributeEdit change(command, kind_named(values[0]), operation, values[1]);
                      for (const std::string& target : split(values[3], ",")) change.apply(target, values[2]);
                    }});
@@ -264,9 +265,7 @@ std::string entries_text(Command& command, const std::vector<Entry>& entries, st
 }
 
 std::string edited(Command& command, const std::string& text) {
-  const std::string& result = command.supplied({Need::Kind::edited_text, "(edited)", text});
-  if (result == text) refuse("file unchanged");
-  return result;
+  return command.supplied({Need::Kind::edited_text, "(edited)", text});
 }
 
 void print_names(Command& command, Names names, std::string_view noun) {

@@ -21,8 +21,10 @@ std::vector<QconfAction> other_actions();
 void reconfigure(Command& command, const std::function<void(Change&)>& make);
 /// Long lines are continued, unless the caller's `SGE_SINGLE_LINE` is set.
 std::string entries_text(Command& command, const std::vector<Entry>& entries, std::size_t width);
-/// What the caller's editor makes of `text`. Refuses if that is the same.
+/// What the caller's editor makes of `text`.
 std::string edited(Command& command, const std::string& text);
+/// `-mattr resource_quota`: `target` is a set for `enabled`, and `set/rule` for `limit`.
+void change_quota(Command& command, const std::string& key, const std::string& value, const std::string& target);
 void print_names(Command& command, Names names, std::string_view noun);
 
 }  // namespace oneq::sge

@@ -271,6 +271,27 @@ void add_list_actions(std::vector<QconfAction>& all) {
 
 }  // namespace
 
+void change_quota(Command& command, const std::string& key, const std::string& value, const std::string& target) {
+  const std::string name(cut(target, '/').first);
+  const std::string rule_name(cut(target, '/').second);
+  reconfigure(command, [&](Change& change) {
+    RuleSet* set = find_named(change.site().quotas, name);
+    if (set == nullptr) refuse("denied: resource quota set \"{}\" does not exist", name);
+    if (key == "enabled") return void(set->enabled = parse_boolean(value));
+    if (key != "limit") refuse("\"{}\" is not enabled or limit", key);
+    Rule* rule = is_number(rule_name) ? &set->rules.at(parse_integer(rule_name, 1, std::ssize(set->rules)) - 1)
+                                      : find_named(set->rules, rule_name);
+    if (rule == nullptr || rule_name.empty()) refuse("name a rule of the set, as in {}/1", name);
+    Rule given;
+    for (const auto& [resource, ceiling] : parse_assignments(value))
+      given.ceilings[resource].text = ceiling.value_or("");
+    settle_ceilings(command.site(), given);
+    given.ceilings.merge(rule->ceilings);
+    rule->ceilings = std::move(given.ceilings);
+  });
+  command.out("{} modified \"{}\" in resource quota set list\n", command.who(), name);
+}
+
 bool is_listed_host(const State& state, std::string_view list, const std::string& host) {
   const bool usually = host == state.site.server_name || state.find_machine(host) != nullptr;
   return setting_or(state.site.options, host_option(list, host), usually ? "y" : "n") == "y";
@@ -305,7 +326,9 @@ std::vector<QconfAction> other_actions() {
       {"arqs?",
        [](Command& command, const Names& values) {
          const RuleSet blank{values.empty() ? "template" : values[0], "", false, {{.ceilings = {{"slots", {0, "0"}}}}}};
-         put_quotas(command, edited(command, quotas_text({.quotas = {blank}}, {})), edited_file, std::nullopt);
+         Site draft;
+         draft.quotas = {blank};
+         put_quotas(command, edited(command, quotas_text(draft, {})), edited_file, std::nullopt);
        }},
       {"mrqs?",
        [](Command& command, const Names& values) {
@@ -335,6 +358,8 @@ std::vector<QconfAction> other_actions() {
          put_configuration(command, scheduler, command.file(values[0]), values[0]);
        }},
       {"msconf", [scheduler](Command& command, const Names& /*values*/) { edit_configuration(command, scheduler); }},
+      {"sckptl",
+       [](Command& command, const Names& /*values*/) { print_names(command, {}, "ckpt interface definition"); }},
       {"sss", [](Command& command, const Names& /*values*/) { command.out("{}\n", command.site().server_name); }},
       {"km",
        [](Command& command, const Names& /*values*/) {

@@ -111,7 +111,8 @@ class HostListing {
 
   void print_job(const Row& row, const Instance& instance) {
     const Job& job = row.job;
-    if (options_.has("u") && !is_among(users_named(command_, options_), job.demand.owner)) return;
+    if (!command_.may_see(job) || (options_.has("u") && !is_among(users_named(command_, options_), job.demand.owner)))
+      return;
     const std::string queue = instance_name(layout_, instance);
     for (const std::string& role : roles(command_.state(), row)) {
       if (xml_) {

@@ -43,6 +43,7 @@ class Listing {
     if (style_.xml) command.out("{}  <queue_info>\n", xml_start);
     if (full_) {
       for (const Instance* instance : chosen_instances(command, options_)) print_instance(command, *instance);
+      if (!narrowed_) print_orphans(command);
     } else {
       for (const auto& [key, run] : command.state().runs) print_run(command, run);
     }
@@ -51,7 +52,8 @@ class Listing {
   }
 
   void print_waiting(Command& command, const Job& job) {
-    if (!is_among(users_, job.demand.owner) || (narrowed_ && !could_go_there(command, job))) return;
+    if (!is_among(users_, job.demand.owner) || !command.may_see(job) || (narrowed_ && !could_go_there(command, job)))
+      return;
     for (const Row& row : job.ended ? std::vector<Row>{{job, "z", job.tasks()}} : waiting_rows(command.state(), job)) {
       if (!is_wanted(command, row)) continue;
       if (full_ && !style_.xml && !std::exchange(has_banner_, true)) {
@@ -116,7 +118,8 @@ class Listing {
 
   void print_if_wanted(Command& command, const Run& run, const Share* share) {
     const Row row = running_row(command.state(), run, share);
-    if (is_among(users_, row.job.demand.owner) && is_wanted(command, row)) print(command, row);
+    if (command.may_see(row.job) && is_among(users_, row.job.demand.owner) && is_wanted(command, row))
+      print(command, row);
   }
 
   void print_run(Command& command, const Run& run) {
@@ -124,6 +127,19 @@ class Listing {
       if (narrowed_ && !places_.contains({share.node, share.queue})) continue;
       print_if_wanted(command, run, style_.with_roles ? &share : nullptr);
       if (!style_.with_roles) return;
+    }
+  }
+
+  /// A queue stays on a host that has left it for as long as it has jobs there.
+  void print_orphans(Command& command) {
+    std::set<std::pair<std::string, NodeId>> seen;
+    for (const auto& [key, run] : command.state().runs) {
+      for (const Share& share : run.allocation.shares) {
+        Instance instance = command.layout().instance_of(share);
+        if (instance.queue != nullptr || !seen.emplace(share.queue, share.node).second) continue;
+        instance.queue = find_named(command.site().queues, share.queue);
+        print_instance(command, instance);
+      }
     }
   }
 
@@ -159,6 +175,10 @@ class Listing {
           threshold && contains(options_.value("explain").value_or(""), 'a')) {
         command.out("\talarm {} is past its load threshold of {}\n", *threshold,
                     host.setting(instance.queue->load_thresholds).at(*threshold).text);
+      }
+      if (const std::string* failure = find_in(instance.queue->failed_hosts, host.node().name);
+          failure != nullptr && options_.value("explain") == "E") {
+        command.out("\tqueue {} marked QERROR as result of {}\n", instance.queue->name, *failure);
       }
       for (const ResourceLine& line : resources) command.out("\t{}:{}={}\n", line.origin, line.name, line.value);
     }
@@ -201,7 +221,7 @@ void summarise_queues(Command& command, const Options& options) {
     summary.total += instance->slots;
     if (letters.empty()) summary.available += instance->slots - std::min(used, instance->slots);
     if (!letters.empty())
-      (letters.find_first_of("dsu") != std::string::npos ? summary.closed_by_hand : summary.closed_for_now) +=
+      (letters.find_first_of("dsuE") != std::string::npos ? summary.closed_by_hand : summary.closed_for_now) +=
           instance->slots;
   }
   const bool xml = options.has("xml");

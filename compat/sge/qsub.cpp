@@ -59,6 +59,8 @@ void find_dependencies(const Command& command, Job& job) {
        {std::pair(extra::hold_jobs, Dependency::On::end), {extra::hold_tasks, Dependency::On::same_task}}) {
     std::set<JobId> seen{job.id};
     for (const std::string& word : split(setting_or(job.description.extras, key), ", ")) {
+      if (job.id != JobId{} && job_number(word) == job.id)
+        refuse("denied: job \"{}\" may not be its own jobnet predecessor", word);
       for (const Selection& parent : select_jobs(command, word, {job.demand.owner})) {
         const auto& own = job.description.array;
         const auto& theirs = command.state().find_job(parent.job)->description.array;
@@ -81,6 +83,12 @@ void interpret(Command& command, Job& job) {
   normalise_resources(site, description.resources);
   normalise_resources(site, description.soft_resources);
   job.demand.request = make_request(command.layout(), description);
+  const std::string host = setting_or(description.resources, "hostname", "*");
+  if (host.find_first_of("*?[|&!(@") == std::string::npos && command.state().find_machine(host) == nullptr &&
+      !is_listed_host(command.state(), "admin", host)) {
+    refuse("can't resolve hostname \"{}\"", host);
+  }
+  if (!description.array && description.max_running) refuse("-tc is for arrays, and there is no -t");
   if (!description.array) return;
   const std::uint32_t most_tasks = parse_count(configured(site, "max_aj_tasks"));
   if (most_tasks > 0 && description.array->tasks.size() > most_tasks)
@@ -110,7 +118,7 @@ bool validate(Command& command, const Job& job, const std::string& level) {
   return true;
 }
 
-std::optional<JobId> submit(Command& command, Submission submission) {
+std::optional<JobId> submit(Command& command, const Submission& submission) {
   check_owner(command);
   Job job{.description = submission.description, .demand = demand_of(command.caller, submission.description)};
   Description& description = job.description;
@@ -220,7 +228,7 @@ void limit_tasks(const ParallelEnvironment& environment, const Run& run, const S
 }
 
 /// What `qalter` says of each flag.
-void report_alteration(Command& command, const Job& job, const Option& option) {
+void report_alterations(Command& command, const Job& job, const std::vector<Option>& flags) {
   static const Settings subjects{{"A", "account"},
                                  {"a", "start time"},
                                  {"ac", "context"},
@@ -244,12 +252,21 @@ void report_alteration(Command& command, const Job& job, const Option& option) {
                                  {"S", "shell list"},
                                  {"v", "environment"},
                                  {"hold_jid", "job id hold list"},
-                                 {"tc", "task concurrency"}};
-  if (option.name == "p")
-    return command.out("{} sets scheduling priority of job {} to {}\n", command.who(), number(job.id),
-                       job.description.priority);
-  if (option.name != "soft" && option.name != "hard")
-    command.out("modified {} of job {}\n", setting_or(subjects, option.name, option.name), number(job.id));
+                                 {"tc", "task concurrency"},
+                                 {"js", "job share"},
+                                 {"masterq", "master hard queue list"}};
+  std::string strength = "hard";
+  for (const Option& option : flags) {
+    if (option.name == "soft" || option.name == "hard") {
+      strength = option.name;
+    } else if (option.name == "p") {
+      command.out("{} sets scheduling priority of job {} to {}\n", command.who(), number(job.id),
+                  job.description.priority);
+    } else {
+      command.out("modified {} of job {}\n",
+                  replace_all(setting_or(subjects, option.name, option.name), "hard", strength), number(job.id));
+    }
+  }
 }
 
 /// Unlike `qsub`'s, these flags replace a list.
@@ -331,8 +348,13 @@ void qrsh(Command& command, const Options& options) {
 void qalter(Command& command, const Options& options) {
   if (options.has("v")) command.environment();
   const std::vector<Option> flags = job_options(options);
-  if (options.given.empty()) refuse(Kind::usage, "no option is given, so there is nothing to alter");
-  for_each_selected(command, options, [&](const Job& before, const Selection& selection) {
+  if (options.given.empty() && !options.separated)
+    refuse(Kind::usage, "no option is given, so there is nothing to alter");
+  // What follows "--" is the script's new arguments.
+  Options jobs = options;
+  jobs.operands.resize(options.separated.value_or(options.operands.size()));
+  const Names arguments(options.operands.begin() + std::ssize(jobs.operands), options.operands.end());
+  for_each_selected(command, jobs, [&](const Job& before, const Selection& selection) {
     if (selection.tasks && !flags.empty()) refuse("an array is altered as a whole, not some tasks of it");
     Job job = with_flags(command, before, flags);
     if (!flags.empty()) interpret(command, job);
@@ -341,8 +363,13 @@ void qalter(Command& command, const Options& options) {
     if (!before.running.empty() && job.description.resources != before.description.resources)
       command.require_operator();
     if (options.has("w") && !validate(command, job, *options.value("w"))) return;
-    if (!flags.empty()) amend(command, job);
-    for (const Option& option : flags) report_alteration(command, job, option);
+    if (options.separated) {
+      if (!command.may_see_secrets_of(job)) command.require_manager();
+      job.description.arguments = arguments;
+    }
+    if (!flags.empty() || options.separated) amend(command, job);
+    if (options.separated) command.out("modified script arguments of job {}\n", number(job.id));
+    report_alterations(command, job, flags);
     if (const auto letters = options.value("h"))
       change_holds(command, job, selection, *letters == "n" ? "U" : *letters);
   });
@@ -350,7 +377,8 @@ void qalter(Command& command, const Options& options) {
 
 void qresub(Command& command, const Options& options) {
   if (options.has("v")) command.environment();
-  for_each_selected(command, options, [&](const Job& original, const Selection& /*selection*/) {
+  for_each_selected(command, options, [&](const Job& original, const Selection& selection) {
+    if (selection.tasks) refuse("denied: the selected option works only on jobs and not on tasks");
     // The copy runs as the caller, with the original's script and environment.
     if (!command.may_see_secrets_of(original)) command.require_manager();
     if (original.description.dialect != Dialect::sge || original.description.interactive)

@@ -72,6 +72,10 @@ Check one_of(Names words) {
 }
 
 std::string a_time(const std::string& text) { return parse_duration(text, Notation::grid), text; }
+std::string a_method(const std::string& text) {
+  if (upper(text) != "NONE" && !contains(text, '/')) parse_signal(text);
+  return text;
+}
 std::string a_count(const std::string& text) { return std::to_string(parse_count(text)); }
 
 Field<Queue> limit(std::string_view key) {
@@ -173,7 +177,9 @@ const std::vector<Field<Queue>>& queue_fields() {
          [](const Queue& queue, const State& /*state*/) {
            return list_text(queue.hosts.value_or(Names{std::string(all_hosts_group)}));
          },
-         [](Queue& queue, Change& change, const std::string& text) { queue.hosts = host_list(change.state, text); }},
+         [](Queue& queue, Change& change, const std::string& text) {
+           queue.hosts = known_hosts(change.state, text, queue.hosts.value_or(Names{}));
+         }},
         per_host<std::uint32_t>(
             "seq_no", Shape::word, member<&Queue::sequence>,
             [](std::uint32_t number, const Site& /*site*/) { return std::to_string(number); },
@@ -197,9 +203,9 @@ const std::vector<Field<Queue>>& queue_fields() {
         option("epilog", "NONE"),
         option("shell_start_mode", "unix_behavior", one_of({"unix_behavior", "posix_compliant", "script_from_stdin"})),
         option("starter_method", "NONE"),
-        option("suspend_method", "NONE", none),
-        option("resume_method", "NONE", none),
-        option("terminate_method", "NONE", none),
+        option("suspend_method", "NONE", a_method),
+        option("resume_method", "NONE", a_method),
+        option("terminate_method", "NONE", a_method),
         option("notify", "00:00:60", a_time),
         option(
             "owner_list", "NONE", [](const std::string& text) { return list_text(parse_name_list(text)); },

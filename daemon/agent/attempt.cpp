@@ -100,17 +100,16 @@ bool Attempt::run_steps_before() {
 
 void Attempt::run_steps_after() {
   for (const Step& step : launch_.after) {
-    const std::optional<Outcome> outcome = run_step(step);
+    const std::optional<Outcome> outcome = step.needs_the_job && report_.session == 0 ? std::nullopt : run_step(step);
     if (!outcome || !failed(*outcome)) continue;
     remark(failure_of(step, *outcome));
-    if (step.guards_the_rest) return;
+    if (step.is_epilogue) report_.outcome.epilogue_status = std::max(outcome->exit_code, 1);
   }
 }
 
-std::optional<Outcome> Attempt::run_step(const Step& step) {
-  Program program = step.program;
+Program Attempt::filled_in(Program program) const {
+  const Usage& usage = report_.usage;
   for (std::string& word : program.words) {
-    const Usage& usage = report_.usage;
     word = fmt::format(fmt::runtime(word), fmt::arg("session", report_.session),
                        fmt::arg("status", launch_.codes.status(report_.outcome)),
                        fmt::arg("cpu", print_duration(seconds_in(usage.cpu_time()))),
@@ -118,6 +117,11 @@ std::optional<Outcome> Attempt::run_step(const Step& step) {
                        fmt::arg("virtual_memory", std::llround(usage.peak_virtual_memory / kibibyte)),
                        fmt::arg("walltime", print_duration(seconds_in(Clock::now() - began_))));
   }
+  return program;
+}
+
+std::optional<Outcome> Attempt::run_step(const Step& step) {
+  const Program program = filled_in(step.program);
   if (step.optional) {
     struct stat file {};
     if (::stat(program.words.front().c_str(), &file) != 0) return std::nullopt;
@@ -136,7 +140,7 @@ std::optional<Outcome> Attempt::run_step(const Step& step) {
   // The job's files are the owner's to open, so what another user prints is collected and then passed on.
   const std::array collected{memory_file(""), memory_file("")};
   request.streams = {-1, collected[0].get(), collected[1].get()};
-  const Outcome outcome = run_helper(request, longest_site_script);
+  const Outcome outcome = run_helper(request, step.optional ? std::optional(longest_site_script) : std::nullopt);
   say(STDOUT_FILENO, start_of(collected[0]));
   say(STDERR_FILENO, start_of(collected[1]));
   return outcome;
@@ -212,7 +216,7 @@ void Attempt::run_main() {
   began_ = Clock::now();
   next_sample_ = began_ + (launch_.limits.memory ? 250ms : 1000ms);
   supervision_.note_progress({report_.key, report_.session});
-  if (suspended_) ProcessTree::signal(SIGSTOP);
+  if (suspended_) suspend_at_ = began_;
   main_is_running_ = true;
   const Outcome outcome = await();
   main_is_running_ = false;
@@ -259,7 +263,22 @@ void Attempt::handle(Message message) {
 
 void Attempt::signal(const SignalRun& order) {
   if (order.is_suspension && std::exchange(suspended_, order.signal == SIGSTOP) == (order.signal == SIGSTOP)) return;
-  if (main_is_running_) ProcessTree::signal(order.signal);
+  if (!main_is_running_) return;
+  if (!order.is_suspension) return ProcessTree::signal(order.signal);
+  const Termination& warning = launch_.before_suspension;
+  if (suspended_) suspend_at_ = Clock::now() + warning.grace;
+  if (suspended_ && warning.signal != 0) ProcessTree::signal(warning.signal);
+  if (!suspended_ && !std::exchange(suspend_at_, std::nullopt)) perform(launch_.resume, SIGCONT);
+}
+
+void Attempt::perform(const Method& method, int usual_signal) {
+  if (!method.program) return ProcessTree::signal(method.signal != 0 ? method.signal : usual_signal);
+  try {
+    spawn(workspace_.for_owner(filled_in(*method.program)));
+  } catch (const SpawnFailure& failure) {
+    remark(failure.message);
+    ProcessTree::signal(usual_signal);
+  }
 }
 
 void Attempt::start_task(const StartTask& order) {
@@ -303,7 +322,8 @@ void Attempt::stop(const Termination& termination) {
   if (report_.session != 0 && !main_is_running_ && first) return;
   kill_at_ = std::min(deadline, kill_at_.value_or(deadline));
   if (!first || termination.signal == 0) return;
-  ProcessTree::signal(termination.signal);
+  perform({termination.signal, main_is_running_ ? launch_.terminate : std::nullopt}, termination.signal);
+  suspend_at_.reset();
   if (suspended_) ProcessTree::signal(SIGCONT);
 }
 
@@ -351,6 +371,7 @@ void Attempt::pump() {
   const auto no_later_than = [&](Instant instant) { deadline = std::min(instant, deadline.value_or(instant)); };
   if (main_is_running_) {
     no_later_than(next_sample_);
+    if (suspend_at_) no_later_than(*suspend_at_);
     if (launch_.limits.walltime && !stopping_) no_later_than(after(began_, *launch_.limits.walltime));
     if (launch_.soft_limits.walltime && !warned_) no_later_than(after(began_, *launch_.soft_limits.walltime));
   }
@@ -363,6 +384,10 @@ void Attempt::pump() {
     entry = entry->second.advance(supervision_.agent()) ? std::next(entry) : relays_.erase(entry);
   }
   if (main_is_running_ && !awaited_outcome_) enforce_limits();
+  if (main_is_running_ && suspend_at_ && Clock::now() >= *suspend_at_) {
+    suspend_at_.reset();
+    perform(launch_.suspend, SIGSTOP);
+  }
   if (kill_at_ && Clock::now() >= *kill_at_) {
     ProcessTree::signal(SIGKILL);
     kill_at_ = Clock::now() + 100ms;

@@ -37,6 +37,7 @@ class Attempt {
   void run_steps_after();
   /// Empty if the step is optional and absent.
   std::optional<Outcome> run_step(const Step& step);
+  [[nodiscard]] Program filled_in(Program program) const;
   Outcome run_helper(const Spawn& request, std::optional<Seconds> patience);
   void run_main();
   pid_t start(const Program& program);
@@ -51,6 +52,7 @@ class Attempt {
   void start_task(const StartTask& order);
   void close_channel(std::uint64_t channel);
   void signal(const SignalRun& order);
+  void perform(const Method& method, int usual_signal);
   void stop(const Termination& termination);
   void enforce_limits();
   void exceed(Outcome::Cause cause, std::string_view limit, const std::string& used, const std::string& allowed);
@@ -87,6 +89,7 @@ class Attempt {
   Instant began_;
   Instant next_sample_;
   std::optional<Instant> kill_at_;
+  std::optional<Instant> suspend_at_;
   bool main_is_running_ = false;
   bool stopping_ = false;
   bool suspended_ = false;

@@ -7,6 +7,11 @@
 #include <cstdlib>
 
 namespace oneq {
+namespace {
+
+constexpr const char* end_of_file = "\x04";
+
+}  // namespace
 
 Relay::Relay(std::uint64_t channel, const std::optional<Terminal>& terminal, uid_t owner)
     : channel_(channel), is_terminal_(terminal.has_value()) {
@@ -42,7 +47,8 @@ void Relay::take_input(std::string bytes) {
   if (!bytes.empty()) {
     input_ = std::move(bytes);
   } else if (is_terminal_) {
-    input_ = "\x04";
+    input_ended_ = true;
+    input_ = end_of_file;
   } else {
     near_[0] = {};
   }
@@ -79,6 +85,8 @@ bool Relay::advance(BlockingLink& link) {
     if (got > 0) {
       link.send(Data{channel_, stream, {block.data(), static_cast<std::size_t>(got)}});
       output_in_flight_ = true;
+      // A terminal has no lasting end of input, so whatever prompts next is told again.
+      if (input_ended_) input_ = end_of_file;
     } else if (got == 0 || errno != EAGAIN) {
       near_.at(stream) = {};
     }

@@ -37,6 +37,7 @@ class Relay {
   std::array<Descriptor, 3> far_;
   pid_t process_ = 0;
   std::optional<std::string> input_;
+  bool input_ended_ = false;
   bool output_in_flight_ = false;
   std::optional<Outcome> outcome_;
 };

@@ -141,10 +141,11 @@ class Child {
     if (request_.limits_from == nullptr) return;
     ::umask(request_.limits_from->umask);
     if (request_.limits_from->niceness != 0) ::setpriority(PRIO_PROCESS, 0, request_.limits_from->niceness);
-    for (const auto& [resource, amount] : request_.limits_from->process_limits) {
+    for (const auto& [resource, wanted] : request_.limits_from->process_limits) {
       rlimit limit{};
       ::getrlimit(static_cast<__rlimit_resource_t>(resource), &limit);
-      limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, static_cast<rlim_t>(amount));
+      if (wanted.hard) limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, static_cast<rlim_t>(*wanted.hard));
+      if (wanted.soft) limit.rlim_cur = std::min(limit.rlim_max, static_cast<rlim_t>(*wanted.soft));
       ::setrlimit(static_cast<__rlimit_resource_t>(resource), &limit);
     }
   }

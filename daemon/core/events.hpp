@@ -92,6 +92,8 @@ struct Ended {
   Time at{};
   /// What the outcome calls for, unless the run had been told to stop.
   Sequel sequel = Sequel::finish;
+  /// The queue is at fault on that host, and is closed there.
+  bool blames_queue = false;
 };
 
 /// One change to the configuration, made whole or not at all.

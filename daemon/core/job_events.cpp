@@ -84,6 +84,7 @@ void Transition::on(event::Amend& amend) {
   }
   withdraw(live);
   unlink(live);
+  if (amend.demand.queue != job.demand.queue) effects_.notices.push_back({Notice::Kind::queued, {job.id}});
   job.description = std::move(amend.description);
   job.demand = std::move(amend.demand);
   job.environment = amend.environment;
@@ -222,6 +223,7 @@ void Transition::finish(LiveJob& live) {
   withdraw(live);
   unlink(live);
   live.job.ended = now_;
+  effects_.reschedule = true;
   effects_.jobs.insert(id);
   effects_.finished_jobs[id] = std::move(live.job);
   state_.jobs.erase(id);

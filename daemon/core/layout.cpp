@@ -62,6 +62,12 @@ void add_ceilings(std::vector<RuleSet>& limits, const RunCeilings& ceilings, con
     if (each != nullptr) (rule.*each).each = true;
     limits.push_back({.rules = {std::move(rule)}});
   };
+  if (!ceilings.together.empty()) {
+    Rule rule{.name = "what is available to " + (queue.empty() ? "all jobs" : "queue " + queue),
+              .ceilings = ceilings.together};
+    if (!queue.empty()) rule.queues.patterns = {queue};
+    limits.push_back({.rules = {std::move(rule)}});
+  }
   add(ceilings.total, nullptr, "");
   add(ceilings.per_user, &Rule::users, " for each user");
   add(ceilings.per_group, &Rule::groups, " for each group");

@@ -84,6 +84,7 @@ class Layout {
          const Values& sensed_globally);
 
   [[nodiscard]] const Site& site() const { return site_; }
+  [[nodiscard]] const Values& sensed_globally() const { return sensed_globally_; }
   [[nodiscard]] const Host& host(const Instance& instance) const { return hosts[instance.host]; }
   [[nodiscard]] const Host& host(NodeId id) const { return hosts[host_index_.at(id)]; }
   [[nodiscard]] std::uint32_t index_of(const Instance& instance) const {

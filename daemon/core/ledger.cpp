@@ -67,15 +67,18 @@ class Charger {
   }
 
   void charge_resource(const std::string& name, Amount amount, Per per) {
-    const auto either = [&](const Values& first, const Values& second) {
-      return find_in(first.contains(name) ? first : second, name);
+    const auto at_level = [&](Meter meter, const Values& stated, const Values& tuned, const Values& readings) {
+      const Value* capacity = find_in(stated.contains(name) ? stated : tuned, name);
+      const Value* sensed = find_in(readings, name);
+      if (amount <= 0 || (capacity == nullptr && sensed == nullptr)) return;
+      charges_.push_back({std::move(meter), amount, capacity != nullptr ? capacity->amount : no_ceiling, per,
+                          sensed != nullptr ? std::optional(sensed->amount) : std::nullopt});
     };
-    if (const Value* capacity = either(layout_.site().global_resources, layout_.site().policy.global_consumables)) {
-      add({.kind = Kind::global_resource, .name = name}, amount, capacity->amount, per);
-    }
-    if (const Value* capacity = either(host_.node().resources, host_.tuning.consumables)) {
-      add({Kind::node_resource, use_.instance.host, 0, name}, amount, capacity->amount, per);
-    }
+    const Site& site = layout_.site();
+    at_level({.kind = Kind::global_resource, .name = name}, site.global_resources, site.policy.global_consumables,
+             layout_.sensed_globally());
+    at_level({Kind::node_resource, use_.instance.host, 0, name}, host_.node().resources, host_.tuning.consumables,
+             host_.machine->sensed);
     if (use_.instance.queue == nullptr) return;
     if (const Value* capacity = find_in(host_.setting(use_.instance.queue->resources), name)) {
       add(queue_meter(layout_, use_.instance, Kind::queue_resource, name), amount, capacity->amount, per);
@@ -198,7 +201,8 @@ void Ledger::add(const Tab& tab) {
 
 void Ledger::remove(const Tab& tab) {
   for (const auto& [meter, amount] : tab.amounts) {
-    if ((amounts[meter] -= amount) < rounding_slack) amounts.erase(meter);
+    amounts[meter] -= amount;
+    if (amounts[meter] < rounding_slack) amounts.erase(meter);
   }
 }
 

@@ -42,6 +42,8 @@ struct Charge {
   Amount amount = 0;
   Amount ceiling = 0;
   Per per = Per::piece;
+  /// What a sensor says is left, which may be less than the books do.
+  std::optional<Amount> sensed;
 };
 
 /// Pieces of one chunk in one place.

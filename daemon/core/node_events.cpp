@@ -149,6 +149,8 @@ void Transition::on(event::LoadReported& report) {
   for (const std::string& name : report.nodes) {
     if (const auto id = state_.node_names.find_exact(name)) state_.machines.at(*id).load = load;
   }
+  // Which meters a run is charged depends on what is sensed.
+  if (!report.sensed.empty()) state_.reconfigured();
   for (auto& [name, values] : report.sensed) {
     if (name.empty()) {
       state_.sensed_globally = std::move(values);

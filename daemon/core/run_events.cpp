@@ -1,4 +1,5 @@
 #include "daemon/core/transition.hpp"
+#include "model/names.hpp"
 #include "model/refusal.hpp"
 
 namespace oneq {
@@ -57,6 +58,11 @@ void Transition::on(event::Ended& ended) {
   run->session = ended.session;
   run->usage = ended.usage;
   run->outcome = std::move(ended.outcome);
+  const Share& first = run->allocation.shares.front();
+  if (Queue* queue = ended.blames_queue && !run->sequel ? find_named(state_.site.queues, first.queue) : nullptr) {
+    queue->failed_hosts[first.host] = fmt::format("job {}: {}", number(ended.key.job), run->outcome.message);
+    effects_.site_changed = true;
+  }
   end(*run, std::clamp(ended.at, std::min(run->started, now_), now_), ended.sequel);
 }
 

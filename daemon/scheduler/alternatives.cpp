@@ -17,7 +17,8 @@ bool has_access(const Layout& layout, const Demand& who, const Instance& instanc
   const Access in_queue{host.setting(queue.allowed_sets), host.setting(queue.denied_sets), host.setting(queue.projects),
                         host.setting(queue.denied_projects)};
   // A job that names its queue passed that queue's lists of users when it entered.
-  const bool listed = !who.queue.empty() || (queue.users.admits(who.owner) && queue.groups.admits(who.group));
+  const bool listed = !who.queue.empty() ||
+                      (queue.users.admits(who.owner, layout.site().server_name) && queue.groups.admits(who.group, {}));
   return listed && admits(layout.site(), in_queue, who) && admits(layout.site(), host.node().access, who) &&
          admits(layout.site(), layout.site().global_access, who);
 }

@@ -97,7 +97,8 @@ class Draft {
     if (waived || tab_.has_paid(charge, instance.host)) return unbounded;
     const Amount* own = find_in(tab_.amounts, charge.meter);
     const Amount others = given_.conditions == Conditions::ideal ? 0 : given_.state.ledger().used(charge.meter);
-    const Amount left = charge.ceiling + rounding_slack - others - (own != nullptr ? *own : 0);
+    const Amount sensed = given_.conditions == Conditions::ideal ? HUGE_VAL : charge.sensed.value_or(HUGE_VAL);
+    const Amount left = std::min(charge.ceiling - others, sensed) + rounding_slack - (own != nullptr ? *own : 0);
     if (left < charge.amount) return 0;
     return charge.per == Charge::Per::piece ? std::floor(left / charge.amount) : unbounded;
   }
@@ -110,6 +111,7 @@ class Draft {
     if (machine.node.leaving) return Kind::node_leaving;
     if (machine.node.offline) return Kind::node_offline;
     if (state.is_suspended(instance)) return Kind::queue_suspended;
+    if (instance.queue->failed_hosts.contains(machine.node.name)) return Kind::queue_failed;
     if (kept_from_owner(instance)) return Kind::other_user;
     if (given_.conditions == Conditions::forced) return std::nullopt;
     if (!instance.queue->started.value_or(false) || instance.disabled ||

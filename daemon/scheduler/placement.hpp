@@ -22,7 +22,8 @@ struct Obstacle {
     queue_stopped,
     queue_suspended,
     overloaded,
-    other_user
+    other_user,
+    queue_failed
   };
   Kind kind = Kind::meter;
   /// For a meter: what a piece needs of it, and what it can hold.

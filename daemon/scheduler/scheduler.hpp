@@ -18,6 +18,12 @@ struct Diagnosis {
   /// The alternatives that were tried.
   std::vector<const Alternative*> tried;
   std::vector<Obstacle> obstacles;
+
+  [[nodiscard]] bool is_held_by_rule() const {
+    return !fits_now && std::ranges::any_of(obstacles, [](const Obstacle& each) {
+      return each.charge.meter.kind == Meter::Kind::rule;
+    });
+  }
 };
 
 /// Decides what starts where. It reads the state and nothing else, and remembers only what follows from that.

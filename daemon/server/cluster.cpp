@@ -103,11 +103,11 @@ void Cluster::order(const Message& message) {
 
 void Cluster::take_report(Report report) {
   if (const Job* job = state_->find_job(report.key.job)) {
-    const bool node_failed = report.outcome.cause == Outcome::Cause::node_failed;
-    Sequel sequel =
-        node_failed ? Sequel::requeue : personality_of(job->description.dialect).sequel(*job, report.outcome);
-    if (job->description.interactive) sequel = Sequel::finish;  // nobody would be there for a second run
-    apply(event::Ended{report.key, report.session, report.usage, std::move(report.outcome), report.ended, sequel});
+    event::Ended ended{report.key, report.session, report.usage, std::move(report.outcome), report.ended};
+    personality_of(job->description.dialect).judge(ended);
+    if (ended.outcome.cause == Outcome::Cause::node_failed) ended.sequel = Sequel::requeue;
+    if (job->description.interactive) ended.sequel = Sequel::finish;  // nobody would be there for a second run
+    apply(std::move(ended));
   }
   order(Forget{report.key});
 }
@@ -117,6 +117,11 @@ void Cluster::schedule() {
   for (Report& report : std::exchange(stillborn_, {})) take_report(std::move(report));
   if (!std::exchange(needs_scheduling_, false)) return;
   const Time now = current_time();
+  if (std::ranges::count(state_->site.queues, true, &Queue::routes) > 0) {
+    Command routing(*this, {}, {});
+    routing.now = now;
+    pbs::route_waiting_jobs(routing);
+  }
   Effects effects;
   Scheduler::Pass pass(*scheduler_, now);
   int started = 0;

@@ -57,7 +57,7 @@ class Cluster final : public Backend {
   void load(const Site& fresh);
   void carry_out(const Effects& effects, Time now);
   void save(const Effects& effects);
-  void dispatch(const Order& order, const Effects& effects);
+  void dispatch(const Order& given, const Effects& effects);
 
   const Home& home_;
   std::function<void()> on_change_;

@@ -150,6 +150,10 @@ void LiveFiles::apply_difference(const std::vector<NodeEntry>& before, const std
 void LiveFiles::read_policy() {
   const std::string path = home_.maui_file();
   MauiFile file = parse_maui(read_file_if_present(path).value_or(""), path);
+  for (const auto& [name, tuning] : file.policy.nodes) {
+    if (name.empty() || name == "global" || cluster_.state().find_machine(name) != nullptr) continue;
+    file.unsupported.push_back(fmt::format("{}: NODECFG[{}] has no effect while there is no such node", path, name));
+  }
   Site site = cluster_.state().site;
   site.policy = std::move(file.policy);
   if (encode(site) != encode(cluster_.state().site)) cluster_.apply(event::Reconfigure{.site = std::move(site)});

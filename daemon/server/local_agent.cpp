@@ -92,6 +92,10 @@ void LocalAgent::take_readings(const Readings& readings) {
   for (const auto& [name, amount] : readings.load) report.load[name] = {amount};
   for (const auto& [host, values] : readings.sensed)
     report.sensed[host] = sge::sensed_values(cluster_.state().site, values);
+  // What a sensor says of this machine holds for each node that it stands in for.
+  if (auto own = report.sensed.extract(briefing_->server_name)) {
+    for (const std::string& node : nodes_) report.sensed[node].insert(own.mapped().begin(), own.mapped().end());
+  }
   has_readings_ = true;
   cluster_.apply(std::move(report));
 }

@@ -19,8 +19,7 @@ namespace {
 class Server {
  public:
   Server(const Home& home, const ServerOptions& options, std::function<void()> on_ready)
-      : home_(home),
-        on_ready_(std::move(on_ready)),
+      : on_ready_(std::move(on_ready)),
         cluster_(home, new_site(options.dialect.value_or(Dialect::torque), options.server_name.value_or(host_name())),
                  [this] { plan_commit(); }),
         files_(loop_, cluster_, [this] { turn([&] { files_.reread(); }); }),
@@ -130,7 +129,6 @@ class Server {
     next ? clock_.fire_in(std::min<Milliseconds>(*next - current_time(), std::chrono::minutes{1})) : clock_.cancel();
   }
 
-  const Home& home_;
   std::function<void()> on_ready_;
   bool commit_is_planned_ = false;
   bool files_are_stale_ = false;
