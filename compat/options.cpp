@@ -45,7 +45,11 @@ class OptionReader {
       const std::string& value = arguments_[next_++];
       // Guides print two values inside one pair of quotes, as in -pe "mpi* 8".
       const Names parts = name == "pe" && needed == 2 && option.values.empty() ? split(value, " ") : Names{};
-      parts.size() == 2 ? void(option.values = parts) : option.values.push_back(value);
+      if (parts.size() == 2) {
+        option.values = parts;
+      } else {
+        option.values.push_back(value);
+      }
     }
     // Grid Engine's one flag whose first value says whether a second follows.
     if (name == "binding" && contains(std::array{"set", "env", "pe"}, option.values[0]) && next_ < arguments_.size()) {

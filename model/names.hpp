@@ -44,6 +44,11 @@ inline void add_once(Names& names, const std::string& name) {
   if (!contains(names, name)) names.push_back(name);
 }
 
+inline void set_member(Names& names, const std::string& name, bool belongs) {
+  if (belongs) return add_once(names, name);
+  std::erase(names, name);
+}
+
 /// The element whose `name` is given, or null.
 template <class Range>
 auto* find_named(Range& range, std::string_view name) {

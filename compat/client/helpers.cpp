@@ -42,7 +42,7 @@ std::optional<std::string> run_filter(const Names& words, std::string_view input
 std::string edit_text(std::string_view text) {
   std::string path = std::filesystem::temp_directory_path() / "oneq.XXXXXX";
   if (!write_all(Descriptor(::mkstemp(path.data())).get(), text)) fail("cannot write " + path);
-  const int status = run({"/bin/sh", "-c", "${EDITOR:-vi} \"$0\"", path}, STDIN_FILENO, STDOUT_FILENO);
+  const int status = run({"/bin/sh", "-c", R"(eval "${EDITOR:-vi}" '"$0"')", path}, STDIN_FILENO, STDOUT_FILENO);
   std::string edited = read_file(path);
   ::unlink(path.c_str());
   if (status != 0) refuse("the editor ended with status {}; nothing was changed", status);

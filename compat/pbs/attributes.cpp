@@ -45,7 +45,8 @@ Attribute<Object> field(std::string_view name, bool guarded = false) {
   return {name, shape, [](const Object& object, const Site& /*site*/) { return only(text_of((object.*....*Path))); },
           [](Object& object, Edit& edit) {
             Field& target = (object.*....*Path);
-            edit.text ? assign(target, *edit.text) : void(target = Field{});
+            if (edit.text) return assign(target, *edit.text);
+            target = Field{};
           },
           guarded};
 }
@@ -77,8 +78,11 @@ Attribute<Object> option(std::string_view name, Form form, bool guarded = false)
             return found != nullptr ? only(option_text(*found)) : Settings{};
           },
           [name, form](Object& object, Edit& edit) {
-            edit.text ? void(option_text(object.options[std::string(name)]) = tidy(form, *edit.text))
-                      : void(object.options.erase(std::string(name)));
+            if (edit.text) {
+              option_text(object.options[std::string(name)]) = tidy(form, *edit.text);
+            } else {
+              object.options.erase(std::string(name));
+            }
           },
           guarded};
 }
@@ -101,16 +105,18 @@ Settings printed(const Values& values, const Site& site) {
   return texts;
 }
 
-void put(Values& values, Edit& edit) {
-  edit.text ? void(values[edit.member] = parse_resource(edit.site.read(), edit.member, *edit.text))
-            : void(values.erase(edit.member));
+Value amount_given(const Edit& edit) { return parse_resource(edit.site.read(), edit.member, *edit.text); }
+
+void put(Values& values, const std::string& name, const Edit& edit) {
+  values.erase(name);
+  if (edit.text) values[name] = amount_given(edit);
 }
 
 template <class Object, Values Object::*Field>
 Attribute<Object> resource_family(std::string_view name) {
   return {name, Attribute<Object>::Shape::word,
           [](const Object& object, const Site& site) { return printed(object.*Field, site); },
-          [](Object& object, Edit& edit) { put(object.*Field, edit); }};
+          [](Object& object, Edit& edit) { put(object.*Field, edit.member, edit); }};
 }
 
 /// Torque has no command to define a resource, so giving an amount of an unknown one defines it.
@@ -128,8 +134,8 @@ void put_capacity(Values& values, Edit& edit, Resource::Consumed consumed) {
   const Resource* resource = find_resource(edit.site.read(), edit.member);
   if (resource == nullptr)
     refuse("unknown resource; define it first: qmgr -c 'create resource {} type=string,flag=h'", edit.member);
-  edit.text ? void(values[resource->name] = parse_value(*edit.text, resource->type, Notation::pbs))
-            : void(values.erase(resource->name));
+  values.erase(resource->name);
+  if (edit.text) values[resource->name] = parse_value(*edit.text, resource->type, Notation::pbs);
   if (resource->open_where_unstated && resource->consumed == Resource::Consumed::no) {
     find_named(edit.site.write().resources, resource->name)->open_where_unstated = false;
   }
@@ -143,30 +149,26 @@ bool is_nominal_capacity(std::string_view name) {
 template <class Object>
 Attribute<Object> capacity_family(Values& (*values_of)(Object&)) {
   constexpr std::string_view family = "resources_available.";
-  return {
-      family, Attribute<Object>::Shape::word,
-      [values_of, family](const Object& object, const Site& site) {
-        Settings texts = printed(values_of(const_cast<Object&>(object)), site);
-        for (const auto& [name, text] : object.options) {
-          if (name.starts_with(family)) texts[name.substr(family.size())] = option_text(text);
-        }
-        return texts;
-      },
-      [values_of, family](Object& object, Edit& edit) {
-        if (!is_nominal_capacity(edit.member) || find_resource(edit.site.read(), edit.member) != nullptr) {
-          return put_capacity(values_of(object), edit, Resource::Consumed::per_job);
-        }
-        if (edit.member == "ncpus" || edit.member == "mem") {
-          const std::string counted_name(edit.member == "mem" ? counted::memory : counted::slots);
-          edit.text
-              ? void(object.ceilings.together[counted_name] = parse_resource(edit.site.read(), edit.member, *edit.text))
-              : void(object.ceilings.together.erase(counted_name));
-        }
-        const std::string key = std::string(family) + edit.member;
-        edit.text
-            ? void(option_text(object.options[key]) = parse_resource(edit.site.read(), edit.member, *edit.text).text)
-            : void(object.options.erase(key));
-      }};
+  return {family, Attribute<Object>::Shape::word,
+          [values_of, family](const Object& object, const Site& site) {
+            Settings texts = printed(values_of(const_cast<Object&>(object)), site);
+            for (const auto& [name, text] : object.options) {
+              if (name.starts_with(family)) texts[name.substr(family.size())] = option_text(text);
+            }
+            return texts;
+          },
+          [values_of, family](Object& object, Edit& edit) {
+            if (!is_nominal_capacity(edit.member) || find_resource(edit.site.read(), edit.member) != nullptr) {
+              return put_capacity(values_of(object), edit, Resource::Consumed::per_job);
+            }
+            if (edit.member == "ncpus" || edit.member == "mem") {
+              const std::string counted_name(edit.member == "mem" ? counted::memory : counted::slots);
+              put(object.ceilings.together, counted_name, edit);
+            }
+            const std::string key = std::string(family) + edit.member;
+            object.options.erase(key);
+            if (edit.text) option_text(object.options[key]) = amount_given(edit).text;
+          }};
 }
 
 void set_extra_resources(Site& site, Edit& edit) {
@@ -231,16 +233,18 @@ Attribute<Queue> queue_maxima() {
             return printed(values, site);
           },
           [](Queue& queue, Edit& edit) {
-            edit.text
-                ? void(queue.maximum[edit.member].value = parse_resource(edit.site.read(), edit.member, *edit.text))
-                : void(queue.maximum.erase(edit.member));
+            if (edit.text) {
+              queue.maximum[edit.member].value = amount_given(edit);
+            } else {
+              queue.maximum.erase(edit.member);
+            }
           }};
 }
 
 Attribute<Queue> queue_defaults() {
   Attribute<Queue> row = resource_family<Queue, &Queue::defaults>("resources_default.");
   row.write = [](Queue& queue, Edit& edit) {
-    put(queue.defaults, edit);
+    put(queue.defaults, edit.member, edit);
     if (edit.member != "neednodes") return;
     queue.needs = {};
     for (const Chunk& chunk : edit.text ? parse_node_request(*edit.text) : std::vector<Chunk>{})

@@ -77,7 +77,8 @@ void additional_attribute(Draft& draft, const std::string& name, const std::stri
     flag::check_letters(value, "01234567");
     extras[name] = value;
   } else if (name == extra::block && draft.job.dialect == Dialect::pbspro) {
-    parse_boolean(value) ? void(extras[name] = "True") : void(extras.erase(name));
+    extras.erase(name);
+    if (parse_boolean(value)) extras[name] = "True";
   } else if (name == "job_radix") {
     draft.advice.emplace_back("-W job_radix only tuned Torque's own messages, and has no effect");
   } else if (name == extra::depend || name == extra::stage_in || name == extra::stage_out ||

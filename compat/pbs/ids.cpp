@@ -69,7 +69,11 @@ Target find_target(Command& command, const std::string& text) {
   if (target.job && ref->index) {
     const auto& array = target.job->description.array;
     const IndexSet task = array ? array->tasks_in({*ref->index, *ref->index}) : IndexSet{};
-    task.empty() ? target.job.reset() : void(target.task = task.front());
+    if (task.empty()) {
+      target.job.reset();
+    } else {
+      target.task = task.front();
+    }
   }
   if (!target.job) throw Refusal(text, Kind::unknown_job);
   return target;

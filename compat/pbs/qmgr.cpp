@@ -40,8 +40,7 @@ std::string combined(const Attribute<T>& row, const std::string& current, const 
     return std::to_string(parse_count(current.empty() ? "0" : current) + (change.op == Operator::add ? by : -by));
   }
   Names items = split(current, ",");
-  for (const std::string& item : split(change.value, ", "))
-    change.op == Operator::add ? add_once(items, item) : void(std::erase(items, item));
+  for (const std::string& item : split(change.value, ", ")) set_member(items, item, change.op == Operator::add);
   return join(items, ",");
 }
 

@@ -191,8 +191,11 @@ void add_to_chunk(Making& making, Chunk& chunk, const std::string& name, const s
   if (const Resource* resource = find_resource(site, name)) {
     // One that no host or server has a value for only labels the job.
     const bool label = resource->consumed == Resource::Consumed::no && resource->open_where_unstated;
-    label ? void(parse_value(text, resource->type, Notation::pbs))
-          : request_resource(*resource, text, Notation::pbs, chunk, making.request);
+    if (label) {
+      parse_value(text, resource->type, Notation::pbs);
+    } else {
+      request_resource(*resource, text, Notation::pbs, chunk, making.request);
+    }
   } else if (const auto property = property_condition(making.layout, name, text)) {
     chunk.where.require(*property);
   } else if (site.policy.global_consumables.contains(name)) {
@@ -233,8 +236,8 @@ void add_selected(Making& making, std::string_view text) {
     for (const Assignment& field : part.fields) {
       at_place(field.name, [&] {
         // Torque's -L puts the count in a field.
-        field.name == "tasks" ? void(chunk.least = chunk.most = parse_count(field.value.value_or(""), 1))
-                              : add_select_field(making, chunk, field);
+        if (field.name != "tasks") return add_select_field(making, chunk, field);
+        chunk.least = chunk.most = parse_count(field.value.value_or(""), 1);
       });
     }
     making.request.chunks.push_back(std::move(chunk));

@@ -91,7 +91,7 @@ void modify_queues(Command& command, const std::string& word, const std::string&
     }
     if (revived) queue.started = queue.enabled = true;
     Names& hosts = about_suspension ? queue.suspended_hosts : queue.disabled_hosts;
-    if (action != "c") on ? hosts.push_back(host) : void(std::erase(hosts, host));
+    if (action != "c") set_member(hosts, host, on);
     command.out("{} changed state of \"{}\" ({})\n", command.who(), name, states.at(action));
   }
   command.backend.apply(event::Reconfigure{.site = std::move(site)});

@@ -139,7 +139,11 @@ class AttributeEdit {
       } else if (operation_ == 'a') {
         command_.out("No modification because \"{}\" already exists in \"{}\" of \"{}\"\n", wanted, key_, kind_.name);
       } else {
-        operation_ == 'd' ? void(items.erase(found)) : void(*found = item);
+        if (operation_ == 'd') {
+          items.erase(found);
+        } else {
+          *found = item;
+        }
       }
     }
     return list_text(items, facts_.shape == Shape::pairs ? "," : " ");
@@ -196,6 +200,33 @@ void add_attribute_actions(std::vector<QconfAction>& all) {
   all.push_back({"purge:::", purge});
 }
 
+std::set<std::string> hosts_of(const Queue& queue, const Site& site, const State& state) {
+  Names hosts = resolve_hosts(site, queue.hosts.value_or(Names{}));
+  if (!queue.hosts) {
+    for (const auto& [id, machine] : state.machines) hosts.push_back(machine.node.name);
+  }
+  return {hosts.begin(), hosts.end()};
+}
+
+/// A host that joins a queue starts in the queue's initial state, whatever it was in when it last left.
+void reset_new_instances(Change& change) {
+  const Site& before = change.state.site;
+  for (Queue& queue : change.site().queues) {
+    const bool starts_disabled = queue.option("initial_state") == "disabled";
+    if (!starts_disabled && queue.disabled_hosts.empty() && queue.suspended_hosts.empty() && queue.failed_hosts.empty())
+      continue;
+    const Queue* old = find_named(before.queues, queue.name);
+    const std::set<std::string> members =
+        old != nullptr ? hosts_of(*old, before, change.state) : std::set<std::string>{};
+    for (const std::string& host : hosts_of(queue, change.site(), change.state)) {
+      if (members.contains(host)) continue;
+      set_member(queue.disabled_hosts, host, starts_disabled);
+      std::erase(queue.suspended_hosts, host);
+      queue.failed_hosts.erase(host);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<QconfAction> object_actions() {
@@ -238,6 +269,7 @@ void reconfigure(Command& command, const std::function<void(Change&)>& make) {
   command.require_manager();
   Change change{command.state(), {.site = command.site()}};
   make(change);
+  reset_new_instances(change);
   command.backend.apply(std::move(change.event));
 }
 

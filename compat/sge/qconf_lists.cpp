@@ -236,7 +236,7 @@ void change_members(Command& command, const Names& values, bool adds) {
         if (set == nullptr) set = &site.user_sets.emplace_back(UserSet{name});
         if (contains(set->members, user) == adds)
           refuse("\"{}\" is {} in access list \"{}\"", user, adds ? "already" : "not", name);
-        adds ? set->members.push_back(user) : void(std::erase(set->members, user));
+        set_member(set->members, user, adds);
       });
       adds ? command.err("added \"{}\" to access list \"{}\"\n", user, name)
            : command.err("deleted user \"{}\" from access list \"{}\"\n", user, name);

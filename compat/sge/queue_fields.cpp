@@ -154,17 +154,6 @@ std::string print_subordinates(const Amounts& subordinates, const Site& /*site*/
   return list_text(items, ",");
 }
 
-Field<Queue> initial_state() {
-  Field<Queue> field = option("initial_state", "default", one_of({"default", "enabled", "disabled"}));
-  field.parse = [parse = field.parse](Queue& queue, Change& change, const std::string& text) {
-    parse(queue, change, text);
-    const bool is_new = find_named(change.state.site.queues, queue.name) == nullptr;
-    if (is_new && queue.option("initial_state") == "disabled")
-      queue.disabled_hosts = resolve_hosts(change.site(), queue.hosts.value_or(Names{}));
-  };
-  return field;
-}
-
 }  // namespace
 
 const std::vector<Field<Queue>>& queue_fields() {
@@ -222,7 +211,7 @@ const std::vector<Field<Queue>>& queue_fields() {
             "calendar", Shape::word, member<&Queue::calendar>,
             [](const std::string& name, const Site& /*site*/) { return name.empty() ? "NONE" : name; },
             [](const std::string& text, Site& /*site*/) { return upper(text) == "NONE" ? "" : text; }),
-        initial_state()};
+        option("initial_state", "default", one_of({"default", "enabled", "disabled"}))};
     for (const std::string_view key : limit_names) all.push_back(limit(key));
     return all;
   }();

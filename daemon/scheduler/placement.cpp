@@ -38,7 +38,9 @@ class Draft {
     const std::vector<Charge> charges = charges_at(chunk, instance);
     for (const Charge& charge : charges) {
       const Amount fitting = pieces_within(charge, instance);
-      if (fitting >= pieces) continue;
+      // Of the meters that are full, a limit is the one to name: freeing the others would not help.
+      const bool stopped_by_rule = fitting == 0 && charge.meter.kind == Meter::Kind::rule;
+      if (fitting >= pieces && !stopped_by_rule) continue;
       pieces = static_cast<std::uint32_t>(fitting);
       tightest = &charge;
     }
