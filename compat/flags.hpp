@@ -14,6 +14,8 @@ struct Draft {
   /// From `-v`.
   Settings variables;
   bool export_all = false;
+  /// From `-jsv`.
+  Names verifiers;
   /// Whether `-l` and `-q` are wishes just now.
   bool soft = false;
   /// Whether this alters a job that exists.

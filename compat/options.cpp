@@ -87,9 +87,10 @@ Names Options::list(std::string_view name) const {
   return items;
 }
 
-bool has_word_flag(const Names& arguments, std::string_view known) {
-  return std::ranges::any_of(
-      split(known, " :?"), [&](const std::string& name) { return name.size() > 2 && contains(arguments, "-" + name); });
+bool has_word_flag(const Names& arguments, std::string_view known, std::size_t shortest) {
+  return std::ranges::any_of(split(known, " :?"), [&](const std::string& name) {
+    return name.size() >= shortest && contains(arguments, "-" + name);
+  });
 }
 
 Options read_options(const Names& arguments, std::string_view known, OptionStyle style) {

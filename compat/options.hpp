@@ -36,7 +36,8 @@ struct Options {
 /// optional one; a lone `+` makes the first operand end the flags. Any other flag is refused by name.
 Options read_options(const Names& arguments, std::string_view known, OptionStyle style);
 
-/// Whether an argument is one of the flags of several letters, which could also pass for a cluster of single ones.
-bool has_word_flag(const Names& arguments, std::string_view known);
+/// Whether an argument is one of the flags of `shortest` or more letters, which could pass for a cluster of single
+/// ones.
+bool has_word_flag(const Names& arguments, std::string_view known, std::size_t shortest);
 
 }  // namespace oneq

@@ -37,7 +37,7 @@ Dialect choose_dialect(const Command& command) {
   candidates.narrow([&](Dialect dialect) { return find_row(call.command, dialect) != nullptr; });
   candidates.prefer(call.dialect);
   candidates.narrow(
-      [&](Dialect dialect) { return has_word_flag(call.arguments, find_row(call.command, dialect)->flags); });
+      [&](Dialect dialect) { return has_word_flag(call.arguments, find_row(call.command, dialect)->flags, 3); });
   candidates.narrow([&](Dialect dialect) {
     try {
       return options_for(call, dialect), true;

@@ -48,6 +48,7 @@ struct Program {
   std::optional<std::uint64_t> channel;
   /// With a channel: it is sent no input.
   bool closes_input = false;
+  /// Without a channel, what appears on it goes to `output`.
   std::optional<Terminal> terminal;
   /// The name that a virtual node's processes see as their host's.
   std::string host;

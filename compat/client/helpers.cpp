@@ -9,20 +9,17 @@
 #include "model/refusal.hpp"
 
 namespace oneq {
-namespace {
 
-int run(const Names& words, int input, int output) {
+int start_program(const Names& words, int input, int output) {
   const pid_t child = ::fork();
   if (child < 0) fail("cannot run " + words[0]);
-  if (child > 0) return wait_for_child(child);
+  if (child > 0) return child;
   ::dup2(input, STDIN_FILENO);
   ::dup2(output, STDOUT_FILENO);
   ::execvp(words[0].c_str(), pointers_to(words).data());
   write_all(STDERR_FILENO, fmt::format("cannot run {}: {}\n", words[0], error_text(errno)));
   ::_exit(127);
 }
-
-}  // namespace
 
 int wait_for_child(int child) {
   int status = 0;
@@ -34,7 +31,7 @@ int wait_for_child(int child) {
 
 std::optional<std::string> run_filter(const Names& words, std::string_view input) {
   const Descriptor output = memory_file("");
-  if (run(words, memory_file(input).get(), output.get()) != 0) return std::nullopt;
+  if (wait_for_child(start_program(words, memory_file(input).get(), output.get())) != 0) return std::nullopt;
   ::lseek(output.get(), 0, SEEK_SET);
   return read_all(output.get(), "the output of " + words[0]);
 }
@@ -42,7 +39,8 @@ std::optional<std::string> run_filter(const Names& words, std::string_view input
 std::string edit_text(std::string_view text) {
   std::string path = std::filesystem::temp_directory_path() / "oneq.XXXXXX";
   if (!write_all(Descriptor(::mkstemp(path.data())).get(), text)) fail("cannot write " + path);
-  const int status = run({"/bin/sh", "-c", R"(eval "${EDITOR:-vi}" '"$0"')", path}, STDIN_FILENO, STDOUT_FILENO);
+  const int status = wait_for_child(
+      start_program({"/bin/sh", "-c", R"(eval "${EDITOR:-vi}" '"$0"')", path}, STDIN_FILENO, STDOUT_FILENO));
   std::string edited = read_file(path);
   ::unlink(path.c_str());
   if (status != 0) refuse("the editor ended with status {}; nothing was changed", status);

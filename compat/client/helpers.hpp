@@ -8,6 +8,8 @@
 
 namespace oneq {
 
+/// Returns its process id.
+int start_program(const Names& words, int input, int output);
 /// What the program prints for `input`, unless it fails.
 std::optional<std::string> run_filter(const Names& words, std::string_view input);
 

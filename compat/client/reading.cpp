@@ -6,6 +6,7 @@
 
 #include "base/system.hpp"
 #include "compat/client/helpers.hpp"
+#include "compat/client/verifier.hpp"
 #include "compat/flags.hpp"
 #include "compat/pbs/extras.hpp"
 #include "compat/sge/extras.hpp"
@@ -79,6 +80,8 @@ class Reading {
     if (dialect_ != Dialect::sge && filter_script()) read();
     Description& job = draft_.job;
     if (job.name.empty()) job.name = default_name();
+    run_verifiers(draft_, call_.command);
+    if (job.name.empty()) refuse("a verifier took the job's name away");
     if (dialect_ != Dialect::sge) finish_pbs();
     advise_on_other_directives();
     return {{random_hex(12), std::move(job), script_, environment()}, std::move(draft_.advice)};
@@ -277,7 +280,7 @@ ReadJob read_job(const Invocation& call, const Home& home) {
   };
   Candidates candidates;
   candidates.prefer(call.command == "qsub" ? call.dialect : Dialect::sge);
-  candidates.narrow([&](Dialect dialect) { return has_word_flag(call.arguments, job_flag_specs(dialect)); });
+  candidates.narrow([&](Dialect dialect) { return has_word_flag(call.arguments, job_flag_specs(dialect), 2); });
   for (const auto evidence :
        {&Reading::knows_command_line, &Reading::has_directives, &Reading::succeeded, &Reading::typical}) {
     candidates.narrow([&](Dialect dialect) { return (reading(dialect).*evidence)(); });

@@ -97,6 +97,10 @@ constexpr std::array flags{
     JobFlag{"a:", sge_only, flag::start_time},
     JobFlag{"A:", sge_only, flag::text<&Description::account>},
     JobFlag{"ac:", sge_only, context<true, false>},
+    JobFlag{"ar:", sge_only,
+            [](Draft& /*draft*/, const Names& values) {
+              refuse("the advance reservation \"{}\" does not exist; oneq has none", values[0]);
+            }},
     JobFlag{"b:", sge_only, keep_boolean<extra::binary>, fixed},
     JobFlag{"binding:", sge_only, keep<extra::binding>},
     JobFlag{"c:", sge_only,
@@ -130,6 +134,13 @@ constexpr std::array flags{
               parse_count(values[0]);
               without_effect<extra::share>(draft, values);
             }},
+    JobFlag{"jsv:", sge_only,
+            [](Draft& draft, const Names& values) {
+              const std::string& address = values[0];
+              draft.verifiers.push_back(
+                  draft.absolute(address.starts_with("script:") ? address.substr(address.find(':') + 1) : address));
+            },
+            fixed},
     JobFlag{"l:", sge_only, resources},
     JobFlag{"m:", sge_only, mail_points},
     JobFlag{"M:", sge_only, flag::text<&Description::mail_users>},

@@ -190,6 +190,7 @@ class Launcher {
       main.variables.insert({{"SGE_STARTER_SHELL_PATH", main.shell}, {"SGE_STARTER_SHELL_START_MODE", mode}});
       if (main.via != Via::shell) main.via = Via::exec;
     }
+    if (!description_.interactive && extra_or(extra::pseudo_terminal, "n") == "y") main.terminal = Terminal{};
     launch_.niceness = static_cast<int>(parse_integer(option("priority", "0"), -20, 20));
   }
 

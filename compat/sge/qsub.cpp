@@ -123,7 +123,7 @@ std::optional<JobId> submit(Command& command, const Submission& submission) {
   Job job{.description = submission.description, .demand = demand_of(command.caller, submission.description)};
   Description& description = job.description;
   if (description.priority > 0) command.require_operator();
-  if (is_on(description, extra::pseudo_terminal) && !description.interactive) refuse("-pty y is for qrsh and qlogin");
+
   const bool for_a_person = description.is_command && description.script_name.empty();
   if (description.interactive &&
       parse_boolean(setting_or(description.extras, extra::pseudo_terminal, for_a_person ? "y" : "n")))

@@ -92,6 +92,14 @@ class Child {
     login_input_ = memory_file(line + (program_.terminal ? " </dev/tty\n" : " </dev/null\n"));
   }
 
+  /// script(1) makes a terminal, and copies what appears on it to the output file. Warnings are for the job alone.
+  void wrap_in_terminal(const std::string& shell) {
+    std::string line = "exec /usr/bin/env --default-signal SHELL=" + quoted(shell, "sh");
+    for (const std::string& word : words_) line += " " + quoted(word, "sh");
+    words_ = {"/usr/bin/env", "--ignore-signal=USR2,XCPU", "SHELL=/bin/sh", "/usr/bin/script", "-qefc", line,
+              "/dev/null"};
+  }
+
   void choose_words() {
     const std::string shell = program_.shell.empty() ? request_.account.shell : program_.shell;
     environment_["SHELL"] = shell;
@@ -102,6 +110,7 @@ class Child {
       log_in_through(shell);
     }
     if (words_.empty()) words_ = {shell};
+    if (program_.terminal && !program_.channel) wrap_in_terminal(shell);
     if (words_[0].find('/') != std::string::npos) {
       files_ = {words_[0]};
     } else {
@@ -134,7 +143,7 @@ class Child {
 
   void confine() const {
     ::setsid();
-    if (program_.terminal) ::ioctl(request_.streams[0], TIOCSCTTY, 0);
+    if (program_.terminal && program_.channel) ::ioctl(request_.streams[0], TIOCSCTTY, 0);
     if (!program_.host.empty() && ::unshare(CLONE_NEWUTS) == 0)
       ::sethostname(program_.host.data(), program_.host.size());
     if (!program_.threads.empty()) ::sched_setaffinity(0, sizeof threads_, threads_.data());
