@@ -1,5 +1,6 @@
 #include "compat/personality.hpp"
 
+#include "compat/jobs.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq {
@@ -45,6 +46,11 @@ Dialect choose_dialect(const Command& command) {
       return false;
     }
   });
+  // A job is altered in the terms it was written in.
+  if (const auto id =
+          call.command == "qalter" && !call.arguments.empty() ? job_number(call.arguments.back()) : std::nullopt) {
+    if (const LiveJob* live = find_in(command.state().jobs, *id)) candidates.prefer(live->job.description.dialect);
+  }
   // Only PBS writes an id with its server or with brackets.
   const bool pbs_ids = std::ranges::any_of(call.arguments, [&](const std::string& word) {
     return is_number(word.substr(0, 1)) && (word.ends_with("." + command.site().server_name) || word.ends_with(']'));
