@@ -53,7 +53,8 @@ class Verifier {
       std::array<char, 4096> block;
       const ssize_t got = ::read(link_.get(), block.data(), block.size());
       if (got <= 0) refuse("it ended without a result");
-      if ((received_ += got) > max_file_size) refuse("it printed more than {} bytes", max_file_size);
+      received_ += got;
+      if (received_ > max_file_size) refuse("it printed more than {} bytes", max_file_size);
       heard_.append(block.data(), got);
     }
     std::string line = heard_.substr(0, heard_.find('\n'));
