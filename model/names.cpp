@@ -89,6 +89,12 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, char se
   return {text.substr(0, at), text.substr(at + 1)};
 }
 
+std::string join_assignments(const Settings& settings) {
+  Names items;
+  for (const auto& [name, value] : settings) items.push_back(name + "=" + value);
+  return join(items, ",");
+}
+
 bool is_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }

@@ -40,11 +40,10 @@ class Verifier {
 
   /// Sends what was said, and returns the next line.
   std::string hear() {
-    const Seconds patience{parse_count(setting_or(current_environment(), "SGE_JSV_TIMEOUT", "10"), 1)};
     while (!contains(heard_, '\n')) {
       pollfd ready{link_.get(), static_cast<short>(POLLIN | (unsent_.empty() ? 0 : POLLOUT))};
-      if (::poll(&ready, 1, static_cast<int>(Milliseconds(patience).count())) <= 0)
-        refuse("it gave no answer in {} s; SGE_JSV_TIMEOUT sets that", patience.count());
+      if (::poll(&ready, 1, static_cast<int>(Milliseconds(patience_).count())) <= 0)
+        refuse("it gave no answer in {} s; SGE_JSV_TIMEOUT sets that", patience_.count());
       if (ready.revents == POLLOUT) {
         const ssize_t sent = ::send(link_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent > 0) unsent_.erase(0, sent);
@@ -63,6 +62,7 @@ class Verifier {
   }
 
  private:
+  const Seconds patience_{parse_count(setting_or(current_environment(), "SGE_JSV_TIMEOUT", "10"), 1)};
   Descriptor link_;
   pid_t process_ = 0;
   std::string unsent_;
@@ -71,8 +71,8 @@ class Verifier {
 };
 
 std::pair<std::string, std::string> first_word(std::string_view text) {
-  const std::size_t blank = std::min(text.find(' '), text.size());
-  return {std::string(text.substr(0, blank)), std::string(trim(text.substr(blank)))};
+  const auto [word, rest] = cut(text, ' ');
+  return {std::string(word), std::string(trim(rest))};
 }
 
 /// A value must not pass for further lines of the protocol.

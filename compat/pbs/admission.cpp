@@ -93,8 +93,8 @@ void check_access(const Command& command, const Queue& queue, const Job& job) {
   }
   const bool either = parse_boolean(queue.option("acl_logic_or", setting_or(site.options, "acl_logic_or", "False"))) &&
                       queue.users.enabled == true && queue.groups.enabled == true;
-  if (either ? !queue.users.admits(who.owner, site.server_name) && !by_group
-             : !queue.users.admits(who.owner, site.server_name) || !by_group) {
+  const bool by_user = queue.users.admits(who.owner, site.server_name);
+  if (either ? !by_user && !by_group : !by_user || !by_group) {
     refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
   }
   const AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));

@@ -213,11 +213,9 @@ class Launcher {
   }
 
   void add_scripts() {
-    Names resources;
-    for (const auto& [name, text] : listed_resources(site_, job_, description_.dialect))
-      resources.push_back(name + "=" + text);
+    const std::string resources = join_assignments(listed_resources(site_, job_, description_.dialect));
     const Names who = literally({id_, job_.demand.owner, job_.demand.group, description_.name});
-    const Names what = literally({join(resources, ","), job_.demand.queue, description_.account,
+    const Names what = literally({resources, job_.demand.queue, description_.account,
                                   description_.is_command ? "" : launch_.files.front().path});
     add_script(launch_.before, "prologue", {who[0], who[1], who[2], who[3], what[0], what[1], what[2], what[3]});
     add_script(launch_.after, "epilogue",

@@ -54,7 +54,7 @@ int failure_code(const Run& run) {
 std::string category(const Description& description) {
   Names parts;
   if (const std::string* queues = find_in(description.extras, extra::queues)) parts.push_back("-q " + *queues);
-  if (!description.resources.empty()) parts.push_back("-l " + resource_text(description.resources));
+  if (!description.resources.empty()) parts.push_back("-l " + join_assignments(description.resources));
   if (const std::string* name = find_in(description.extras, extra::environment))
     parts.push_back("-pe " + *name + " " + setting_or(description.extras, extra::slot_range));
   return parts.empty() ? "NONE" : join(parts, " ");

@@ -52,8 +52,6 @@ void localise(const State& state, const Job& job, const Run& run, const Share& s
 void record(Backend& backend, const Happening& happening, Paperwork& paperwork);
 StatusCodes status_codes(Dialect dialect);
 
-/// `a=1,b=2`
-std::string resource_text(const Settings& resources);
 /// With Grid Engine's three decimals and a unit, as in `2.000G`.
 std::string scaled_size(Amount bytes, int decimals = 3);
 

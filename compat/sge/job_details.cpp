@@ -144,8 +144,8 @@ void print_job_details(Command& command, const Job& job) {
   line("stderr_path_list", description.error, "NONE:NONE:");
   extra_line("reserve", extra::reserve);
   if (description.join != Join::none) line("merge", "y");
-  line("hard resource_list", resource_text(shown_resources(job)));
-  line("soft resource_list", resource_text(description.soft_resources));
+  line("hard resource_list", join_assignments(shown_resources(job)));
+  line("soft resource_list", join_assignments(description.soft_resources));
   line("mail_options", description.mail_points);
   line("mail_list",
        description.mail_users.empty() ? job.demand.owner + "@" + command.site().server_name : description.mail_users);
@@ -160,7 +160,7 @@ void print_job_details(Command& command, const Job& job) {
   extra_line("master hard queue_list", extra::master_queues);
   if (description.rerunnable) line("restart", *description.rerunnable ? "y" : "n");
   line("shell_list", description.shell, "NONE:");
-  line("env_list", replace_all(resource_text(environment), "\n", "\\n"));
+  line("env_list", replace_all(join_assignments(environment), "\n", "\\n"));
   line("job_args", replace_all(join(description.arguments, ","), "\n", "\\n"));
   line("script_file", replace_all(description.script_name, "\n", "\\n"));
   if (const std::string* name = find_in(description.extras, extra::environment)) {

@@ -1,6 +1,6 @@
 #include "compat/sge/job_parameters.hpp"
 
-#include <ctime>
+#include <fmt/chrono.h>
 
 #include "compat/sge/extras.hpp"
 #include "model/names.hpp"
@@ -48,17 +48,8 @@ constexpr std::array<ExtraParameter, 15> extras{{{"ac", extra::context},
                                                  {"shell", extra::use_shell},
                                                  {"w", extra::validation}}};
 
-std::string assignments(const Settings& settings) {
-  Names items;
-  for (const auto& [name, value] : settings) items.push_back(name + "=" + value);
-  return join(items, ",");
-}
-
 std::string date_text(Time time) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%Y%m%d%H%M.%S", std::localtime(&seconds));
-  return text.data();
+  return fmt::format("{:%Y%m%d%H%M.%S}", fmt::localtime(std::chrono::system_clock::to_time_t(time)));
 }
 
 /// The fields of `-binding` that follow a strategy.
@@ -171,8 +162,8 @@ Settings job_parameters(const Draft& draft) {
                       {"b", job.is_command ? "y" : ""},
                       {"h", job.hold ? "u" : ""},
                       {"j", job.join != Join::none ? "y" : ""},
-                      {"l_hard", assignments(job.resources)},
-                      {"l_soft", assignments(job.soft_resources)},
+                      {"l_hard", join_assignments(job.resources)},
+                      {"l_soft", join_assignments(job.soft_resources)},
                       {"p", job.priority != 0 ? std::to_string(job.priority) : ""},
                       {"tc", job.max_running ? std::to_string(*job.max_running) : ""}};
   if (job.rerunnable) parameters["r"] = *job.rerunnable ? "y" : "n";

@@ -64,12 +64,6 @@ void report(Command& command, const Refusal& refusal) {
 
 StatusCodes status_codes(Dialect /*dialect*/) { return {}; }
 
-std::string resource_text(const Settings& resources) {
-  Names items;
-  for (const auto& [name, text] : resources) items.push_back(name + "=" + text);
-  return join(items, ",");
-}
-
 std::string scaled_size(Amount bytes, int decimals) {
   std::string unit;
   for (const char next : std::string_view("KMGT")) {

@@ -28,7 +28,7 @@ void print_requests(Command& command, const Row& row) {
   };
   const auto extra_text = [&](std::string_view key) { return setting_or(description.extras, key); };
   const auto lines_of = [](const Settings& resources) {
-    return replace_all(resource_text(resources), ",", fmt::format("\n{:25}", ""));
+    return replace_all(join_assignments(resources), ",", fmt::format("\n{:25}", ""));
   };
   line("Full jobname:", description.name);
   if (row.run != nullptr) line("Master Queue:", queue_text({row.job, {}, {}, row.run}));

@@ -30,6 +30,13 @@ std::string quoted(const std::string& word, const std::string& shell) {
   return "'" + text + "'";
 }
 
+/// Each word after a blank, to follow a command.
+std::string quoted_words(const Names& words, const std::string& shell) {
+  std::string text;
+  for (const std::string& word : words) text += " " + quoted(word, shell);
+  return text;
+}
+
 /// Everything that the child needs, worked out beforehand: it shares its parent's memory, and must not allocate.
 class Child {
  public:
@@ -88,14 +95,14 @@ class Child {
     }
     std::string line = is_c_shell(shell) ? fmt::format("setenv PATH {}:\"$PATH\"\nexec", commands)
                                          : fmt::format("export PATH={}:\"$PATH\"\nexec", commands);
-    for (const std::string& word : program_.words) line += " " + quoted(word, shell);
+    line += quoted_words(program_.words, shell);
     login_input_ = memory_file(line + (program_.terminal ? " </dev/tty\n" : " </dev/null\n"));
   }
 
   /// script(1) makes a terminal, and copies what appears on it to the output file. Warnings are for the job alone.
   void wrap_in_terminal(const std::string& shell) {
-    std::string line = "exec /usr/bin/env --default-signal SHELL=" + quoted(shell, "sh");
-    for (const std::string& word : words_) line += " " + quoted(word, "sh");
+    const std::string line =
+        "exec /usr/bin/env --default-signal SHELL=" + quoted(shell, "sh") + quoted_words(words_, "sh");
     words_ = {"/usr/bin/env", "--ignore-signal=USR2,XCPU", "SHELL=/bin/sh", "/usr/bin/script", "-qefc", line,
               "/dev/null"};
   }
