@@ -26,6 +26,7 @@ struct Home {
   /// Prologues and epilogues.
   [[nodiscard]] std::string site_scripts() const { return path + "/mom_priv"; }
   [[nodiscard]] std::string database_folder() const { return server_folder() + "/db"; }
+  [[nodiscard]] std::string database() const { return database_folder() + "/oneq.db"; }
   [[nodiscard]] std::string agent_folder() const { return path + "/agent"; }
   /// Links to oneq's commands and to nothing else, so that it can stand first on a job's PATH.
   [[nodiscard]] std::string commands() const { return path + "/bin"; }
@@ -33,6 +34,9 @@ struct Home {
   [[nodiscard]] std::string undelivered() const { return path + "/undelivered"; }
   [[nodiscard]] std::string sge_root() const { return path + "/sge"; }
 };
+
+/// Set for every process of a job.
+inline constexpr const char* run_variable = "ONEQ_RUN";
 
 /// The file of one of oneq's two programs, `oneq` and `qsub`, which are installed side by side.
 std::string installed_program(const std::string& name);

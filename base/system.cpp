@@ -118,6 +118,12 @@ std::string read_all(int descriptor, const std::string& name) {
   return text;
 }
 
+std::string start_of_file(const Descriptor& file) {
+  std::string text(std::clamp<off_t>(::lseek(file.get(), 0, SEEK_END), 0, 1U << 20U), '\0');
+  text.resize(std::max<ssize_t>(::pread(file.get(), text.data(), text.size(), 0), 0));
+  return text;
+}
+
 std::string read_file(const std::string& path) { return read_all(open_file(path, O_RDONLY).get(), path); }
 
 std::optional<std::string> read_file_if_present(const std::string& path) {

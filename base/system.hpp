@@ -56,6 +56,8 @@ inline constexpr std::size_t max_file_size = 16U << 20U;
 
 Descriptor open_file(const std::string& path, int flags, mode_t mode = 0600);
 std::string read_all(int descriptor, const std::string& name);
+/// Its first megabyte, wherever it has been read or written up to.
+std::string start_of_file(const Descriptor& file);
 std::string read_file(const std::string& path);
 std::optional<std::string> read_file_if_present(const std::string& path);
 /// False, with `errno` set, if not everything could be written.

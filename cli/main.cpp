@@ -1,104 +1,63 @@
-#include <CLI/CLI.hpp>
-
+#include "cli/command_line.hpp"
 #include "cli/lifecycle.hpp"
 #include "compat/client/client.hpp"
-#include "compat/dialects.hpp"
-#include "daemon/agent/agent.hpp"
-#include "model/refusal.hpp"
 
 namespace oneq {
 namespace {
 
-class CommandLine {
- public:
-  CommandLine() {
-    app_.set_version_flag("--version", "oneq " ONEQ_VERSION);
-    app_.require_subcommand(1);
-    add_lifecycle();
-    add_views();
-    add_internals();
-  }
+void add_jobs(CommandLine& line) {
+  CLI::App* jobs = line.add_remote(line.app, "jobs", "List the jobs, with where each runs or why it waits");
+  add_switch(jobs, "--json", "Print JSON");
+  add_switch(jobs, "--all", "Include finished jobs");
+  line.add_remote(line.app, "why", "Say why a job waits, or how it ended")
+      ->add_option("job", "A job's id, in any dialect")
+      ->required();
+}
 
-  int run(int count, char** words) {
-    try {
-      app_.parse(count, words);
-    } catch (const CLI::ParseError& error) {
-      return app_.exit(error);
-    }
-    return status_;
-  }
+/// oneq starts these itself. An empty group hides them from the help.
+void add_internals(CommandLine& line) {
+  line.app.add_subcommand("qmgr-shell")->group("")->callback([&line] { line.status = run_qmgr_shell(); });
+  line.add_remote(line.app, "deliver", "")->group("")->add_option("job-task-stream")->required()->expected(3);
+}
 
- private:
-  CLI::App* with_server_options(const std::string& name, const std::string& help) {
-    CLI::App* command = app_.add_subcommand(name, help);
-    command->add_option_function<std::string>(
-        "--dialect", [this](const std::string& text) { options_.dialect = parse_dialect(text); },
-        "Which answers when nothing else decides: torque, pbspro or sge");
-    command->add_option("--server-name", options_.server_name, "The name in job ids (default: this host's)");
-    command->add_option("--nodes", options_.nodes_file, "A Torque nodes file, whose nodes this machine stands in for");
-    return command;
+int run(int count, char** words) {
+  CommandLine line;
+  line.app.set_version_flag("--version", "oneq " ONEQ_VERSION);
+  line.app.require_subcommand(1);
+  for (const auto add : {add_services, add_jobs, add_cluster_commands, add_tools, add_internals}) add(line);
+  try {
+    line.app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    return line.app.exit(error);
   }
-
-  void add_lifecycle() {
-    with_server_options("up", "Start a server in the background, with this machine as its node")->callback([this] {
-      const Home home = Home::for_server();
-      bring_up(home, options_);
-      fmt::print("oneq is up in {}\n", home.path);
-    });
-    app_.add_subcommand("down", "Stop the server; running jobs go on")->callback([] {
-      const Home home = Home::for_server();
-      fmt::print("{} in {}\n", bring_down(home) ? "oneq has stopped" : "no server was running", home.path);
-    });
-    with_server_options("sandbox", "Run a command against a throwaway cluster")
-        ->callback([this] { status_ = run_sandbox(options_, words_); })
-        ->add_option("command", words_, "The command and its arguments, after --")
-        ->required();
-  }
-
-  /// These run in the server.
-  CLI::App* add_view(const std::string& name, const std::string& help) {
-    return app_.add_subcommand(name, help)->callback([this, name] {
-      status_ = invoke(make_invocation("oneq " + name, words_));
-    });
-  }
-
-  void add_views() {
-    const auto pass_on = [this](CLI::App* command, const std::string& flag, const std::string& help) {
-      command->add_flag_callback(
-          flag, [this, flag] { words_.push_back(flag); }, help);
-    };
-    pass_on(add_view("nodes", "List the nodes, with the sources of their properties"), "--json", "Print JSON");
-    CLI::App* jobs = add_view("jobs", "List the jobs, with where each runs or why it waits");
-    pass_on(jobs, "--json", "Print JSON");
-    pass_on(jobs, "--all", "Include finished jobs");
-    add_view("why", "Say why a job waits, or how it ended")
-        ->add_option("job", words_, "A job's id, in any dialect")
-        ->required()
-        ->expected(1);
-  }
-
-  /// oneq starts these itself. An empty group hides them from the help.
-  void add_internals() {
-    app_.add_subcommand("local-agent")
-        ->group("")
-        ->callback([this] { run_agent({words_[0]}, Descriptor(3)); })
-        ->add_option("home", words_)
-        ->required();
-    app_.add_subcommand("qmgr-shell")->group("")->callback([this] { status_ = run_qmgr_shell(); });
-  }
-
-  CLI::App app_{"One batch server for Torque/Maui, PBS Pro and Grid Engine jobs.", "oneq"};
-  ServerOptions options_;
-  Names words_;
-  int status_ = 0;
-};
+  return line.status;
+}
 
 }  // namespace
+
+CLI::App* CommandLine::add_remote(CLI::App& parent, const std::string& name, const std::string& help) {
+  CLI::App* command = parent.add_subcommand(name, help);
+  return command->callback(
+      [this, command, full_name = (&parent == &app ? "oneq " : "oneq " + parent.get_name() + " ") + name] {
+        if (!command->get_subcommands().empty()) return;
+        Names words;
+        Names operands{"--"};
+        for (const CLI::Option* option : command->get_options()) {
+          for (const std::string& value : option->results()) {
+            if (!option->get_positional()) words.push_back(option->get_name());
+            if (option->get_expected() != 0) (option->get_positional() ? operands : words).push_back(value);
+          }
+        }
+        words.insert(words.end(), operands.begin(), operands.end());
+        status = invoke(make_invocation(full_name, std::move(words)));
+      });
+}
+
 }  // namespace oneq
 
 int main(int count, char** words) {
   try {
-    return oneq::CommandLine().run(count, words);
+    return oneq::run(count, words);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "oneq: %s\n", error.what());
     return 1;

@@ -5,13 +5,15 @@
 #include <ctime>
 
 #include "base/system.hpp"
+#include "compat/hosts.hpp"
+#include "crypto/crypto.hpp"
 #include "encoding/encoding.hpp"
 
 namespace oneq {
 namespace {
 
 bool lists(const Names& entries, const Command& command) {
-  return AccessList{true, entries}.admits(command.caller.name, command.site().server_name);
+  return AccessList{true, entries}.admits(command.caller.name, command.host());
 }
 
 }  // namespace
@@ -68,12 +70,22 @@ const std::string& Command::supplied(Need need) {
 
 Settings Command::environment() { return decode<Settings>(supplied({Need::Kind::environment, "(environment)"})); }
 
+bool Command::is_on_admin_host() const {
+  return remote_host.empty() || is_listed_host(state(), admin_hosts, remote_host);
+}
+
 bool Command::is_manager() const {
-  return caller.uid == 0 || caller.uid == ::geteuid() || lists(site().managers, *this);
+  return (caller.uid == 0 || caller.uid == ::geteuid() || lists(site().managers, *this)) && is_on_admin_host();
 }
 
 bool Command::is_operator() const {
-  return is_manager() || lists(site().operators, *this) || lists(site().policy.operators, *this);
+  return is_manager() ||
+         ((lists(site().operators, *this) || lists(site().policy.operators, *this)) && is_on_admin_host());
+}
+
+void Command::refuse_without(std::string_view role) const {
+  refuse(Refusal::Kind::forbidden, "{} must be {} for this{}", caller.name, role,
+         is_on_admin_host() ? "" : fmt::format(", and {} is no admin host", remote_host));
 }
 
 bool Command::may_see(const Job& job) const {
@@ -82,11 +94,11 @@ bool Command::may_see(const Job& job) const {
 }
 
 void Command::require_manager() const {
-  if (!is_manager()) refuse(Refusal::Kind::forbidden, "{} must be a manager for this", caller.name);
+  if (!is_manager()) refuse_without("a manager");
 }
 
 void Command::require_operator() const {
-  if (!is_operator()) refuse(Refusal::Kind::forbidden, "{} must be an operator or a manager for this", caller.name);
+  if (!is_operator()) refuse_without("an operator or a manager");
 }
 
 void Command::require_right_to(Hold hold) const {
@@ -103,12 +115,21 @@ void Command::await_channels() {
   then([](Command& command) { return command.channels.empty() ? Next::done : Next::wait; });
 }
 
-void Command::start_task(StartTask task, OnClosed on_closed) {
-  // An interactive job's channel is its id, so those of tasks start far above.
-  static std::uint64_t last_channel = 1ULL << 62U;
-  task.program.channel = ++last_channel;
-  channels[last_channel] = std::move(on_closed);
-  backend.start_task(std::move(task));
+void Command::start_task(StartTask task, const std::string& agent, OnClosed on_closed) {
+  // The same when the command is repeated, and not for anybody else to guess. An interactive job's is its id.
+  const std::string sum = digest(fmt::format("{} {} {}", caller.name, call.key, ++tasks_started_));
+  const std::uint64_t channel = std::stoull(sum.substr(0, 15), nullptr, 16) | (1ULL << 62U);
+  if (tasks_started_ == 1) replies.emplace_back(Accepted{task.key.job});
+  watched = task.key.job;
+  task.program.channel = channel;
+  channels[channel] = std::move(on_closed);
+  openings.push_back({channel, task.key, agent, std::move(task)});
+}
+
+void Command::close_channel(const Closed& closed) {
+  const auto entry = channels.extract(closed.channel);
+  if (channels.empty()) replies.emplace_back(closed);
+  entry.mapped()(*this, closed.outcome);
 }
 
 }  // namespace oneq

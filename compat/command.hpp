@@ -25,7 +25,14 @@ class Backend {
   virtual Store& store() = 0;
   /// Nothing that a command prints afterwards leaves the server before this is committed.
   virtual void apply(Event event) = 0;
-  virtual void start_task(StartTask task) = 0;
+  /// Cuts the link to a member once this is committed. If it is for good, the member is forgotten.
+  virtual void dismiss(const std::string& host, Dismissed dismissal) = 0;
+  /// For an agent that is not connected.
+  [[nodiscard]] virtual Seconds absence_of(const std::string& agent) const = 0;
+  /// If nodes that can be had on demand could run this: how that stands, in words.
+  virtual std::optional<std::string> supply_for(const Demand& demand) = 0;
+  /// Why no job may start just now; usually empty.
+  [[nodiscard]] virtual const std::string& stoppage() const = 0;
   virtual void shut_down() = 0;
   /// What is wrong with the files that the server watches.
   [[nodiscard]] virtual Names problems() const = 0;
@@ -44,6 +51,13 @@ class Command {
   /// The state changes between steps, so a step keeps ids and never pointers.
   using Step = std::function<Next(Command&)>;
   using OnClosed = std::function<void(Command&, const Outcome&)>;
+  /// The order that connects a channel, which is given again whenever its agent comes back.
+  struct Opening {
+    std::uint64_t channel = 0;
+    RunKey key;
+    std::string agent;
+    Message order;
+  };
 
   Command(Backend& server, Invocation invocation, Account account)
       : backend(server), call(std::move(invocation)), caller(std::move(account)) {}
@@ -68,8 +82,10 @@ class Command {
   [[nodiscard]] bool has_printed_a_slice() const;
   /// In the caller's time zone, with a format of strftime's.
   [[nodiscard]] std::string time_text(Time time, const char* format) const;
-  /// `user@server`
-  [[nodiscard]] std::string who() const { return caller.name + "@" + site().server_name; }
+  /// Where the caller is.
+  [[nodiscard]] const std::string& host() const { return remote_host.empty() ? site().server_name : remote_host; }
+  /// `user@host`
+  [[nodiscard]] std::string who() const { return is_vouched_for ? caller.name + "@" + host() : caller.name; }
 
   /// Throws the need to the caller unless it has been met; so ask before changing or printing anything.
   const std::string& supplied(Need need);
@@ -92,11 +108,16 @@ class Command {
   /// Goes on once every channel has closed.
   void await_channels();
   /// Starts a process in a running job, with its streams relayed to the caller.
-  void start_task(StartTask task, OnClosed on_closed);
+  void start_task(StartTask task, const std::string& agent, OnClosed on_closed);
+  void close_channel(const Closed& closed);
 
   Backend& backend;
   Invocation call;
   Account caller;
+  /// Empty on the server's own machine.
+  std::string remote_host;
+  /// False where the host's word for who the caller is counts for nothing.
+  bool is_vouched_for = true;
   Dialect dialect = Dialect::torque;
   Time now{};
   int status = 0;
@@ -106,11 +127,16 @@ class Command {
   std::deque<Step> steps;
   std::optional<JobId> watched;
   std::map<std::uint64_t, OnClosed> channels;
+  std::vector<Opening> openings;
   /// A job that is not to outlive the command.
   std::optional<JobId> tied_job;
 
  private:
   void write(int stream, fmt::string_view format, fmt::format_args arguments);
+  [[nodiscard]] bool is_on_admin_host() const;
+  [[noreturn]] void refuse_without(std::string_view role) const;
+
+  std::uint64_t tasks_started_ = 0;
 };
 
 /// One dialect's version of one command.

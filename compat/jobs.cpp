@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "compat/hosts.hpp"
 #include "encoding/encoding.hpp"
 #include "parsers/values.hpp"
 
@@ -37,6 +38,20 @@ void check(const Description& description) {
   if (description.array && description.interactive) refuse("an interactive job cannot be an array");
   if (std::abs(std::int64_t{description.priority}) > 1024 || description.max_running == 0U)
     refuse("a number is out of range");
+}
+
+void check_submitter(const Command& command) {
+  if (command.remote_host.empty()) return;
+  if (command.caller.uid == 0 && !root_may_submit_from(command.site(), command.remote_host)) {
+    refuse(Refusal::Kind::forbidden,
+           "root may submit only on the server's host; a manager can allow more: qmgr -c 'set server acl_roots += "
+           "root@{}'",
+           command.remote_host);
+  }
+  if (!command.is_vouched_for) {
+    refuse(Refusal::Kind::forbidden, "{0} is no submit host; a manager can make it one: oneq nodes trust {0} submit",
+           command.remote_host);
+  }
 }
 
 std::vector<Job> finished_parents(Backend& backend, const std::vector<Dependency>& dependencies) {
@@ -127,9 +142,15 @@ std::string queue_of(const Job& job, const Run* run) {
 
 std::optional<JobId> submitted_before(Command& command) {
   if (!command.call.submission) refuse(Refusal::Kind::usage, "the submission is missing");
+  check_submitter(command);
   const Submission& submission = *command.call.submission;
-  if (!submission.is_retry) return std::nullopt;
-  if (submission.accepted) return submission.accepted;
+  if (!submission.is_retry || submission.key.empty()) return std::nullopt;
+  if (submission.accepted) {
+    const std::shared_ptr<const Job> job = find_job(command.backend, *submission.accepted);
+    if (job && job->submission_key != submission.key)
+      refuse("job {} is not the one that was submitted", number(job->id));
+    return submission.accepted;
+  }
   // A command retries for a minute at most; the count guards against a clock that has been stepped.
   constexpr std::uint64_t at_least = 1000;
   const std::uint64_t newest = command.state().next_job - 1;
@@ -157,7 +178,10 @@ JobId admit(Command& command, Job job, const Submission& submission) {
   job.script = command.backend.store().put_blob(submission.script);
   job.environment = command.backend.store().put_blob(encode(submission.environment));
   job.submission_key = submission.key;
-  job.submit_host = command.site().server_name;
+  check_submitter(command);
+  job.submit_host = command.host();
+  job.submit_agent = lower(command.remote_host);
+  if (command.site().listen.empty()) job.description.folders.clear();
   std::vector<Job> parents = finished_parents(command.backend, job.dependencies);
   command.backend.apply(event::Submit{std::move(job), std::move(parents)});
   return id;
@@ -212,14 +236,18 @@ void give_terminal(const Command& command, Description& description) {
 }
 
 void attach_to_job(Command& command, JobId id, std::function<void(Command&)> on_start, Command::OnClosed on_closed) {
+  const std::shared_ptr<const Job> known = find_job(command.backend, id);
+  if (known && !command.may_see_secrets_of(*known)) command.require_manager();
   command.watched = command.tied_job = id;
   command.channels[number(id)] = std::move(on_closed);
   command.then([id, on_start = std::move(on_start)](Command& waiting) {
     const Job* job = waiting.state().find_job(id);
-    if (job == nullptr && waiting.channels.empty()) return Next::done;
-    if (job == nullptr) refuse(Refusal::Kind::wrong_state, "job {} ended before it started", number(id));
+    if (job == nullptr) return Next::done;
     if (job->running.empty()) return Next::wait;
-    on_start(waiting);
+    if (!waiting.call.submission.value().accepted) on_start(waiting);
+    const Run& run = *waiting.state().find_run(id, 0);
+    waiting.openings.push_back({number(id), run.key, run.agent(), Attach{run.key, number(id)}});
+    waiting.replies.emplace_back(Accepted{id});
     waiting.replies.emplace_back(Attached{job->description.extras.contains(extra::terminal)});
     return Next::done;
   });
@@ -227,7 +255,10 @@ void attach_to_job(Command& command, JobId id, std::function<void(Command&)> on_
   command.then([id](Command& waiting) {
     if (waiting.state().jobs.contains(id)) return Next::wait;
     if (waiting.channels.empty()) return Next::done;
-    refuse(Refusal::Kind::wrong_state, "job {} was ended", number(id));
+    const std::vector<Run> runs = waiting.backend.store().past_runs(id, {0, 0});
+    if (runs.empty()) refuse(Refusal::Kind::wrong_state, "job {} ended before it started", number(id));
+    waiting.close_channel({number(id), runs.back().outcome});
+    return Next::done;
   });
 }
 

@@ -8,12 +8,6 @@
 namespace oneq {
 namespace {
 
-void stretch_walltime(const Layout& layout, const Run& run, Limits& limits) {
-  if (!layout.site().policy.scale_walltime || !limits.walltime) return;
-  const auto speed = [&](const Share& share) { return layout.host(share.node).speed(); };
-  *limits.walltime /= speed(std::ranges::min(run.allocation.shares, {}, speed));
-}
-
 /// On a node with GPUs a job sees its own and no others, even if it has none.
 std::optional<std::string> visible_devices(const State& state, const Run& run, NodeId node) {
   if (state.machines.at(node).node.gpus() == 0) return std::nullopt;
@@ -46,7 +40,7 @@ IndexSet cores_of(const State& state, const Run& run, NodeId node, bool for_bind
 Program program_on(const State& state, const Run& run, NodeId node) {
   const Node& host = state.machines.at(node).node;
   Program program;
-  if (!state.site.virtual_nodes.empty()) program.host = host.name;
+  if (host.hardware && host.hardware->cores.empty()) program.host = host.name;
   if (state.site.bind_cores && host.hardware) {
     for (const Index core : cores_of(state, run, node, true).elements())
       program.threads |= host.hardware->cores[core].threads;
@@ -59,7 +53,10 @@ std::string spool_path(const Home& home, const RunKey& key, std::string_view kin
   return fmt::format("{}/{}.{}.{}", home.spool(), number(key.job), key.task, kind);
 }
 
-Launch make_launch(Backend& backend, const Job& job, const Run& run) {
+Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::string& agent) {
+  const auto* speaker = find_in(backend.state().agents, agent);
+  const Home home = speaker != nullptr ? Home{(*speaker)->home} : backend.home();
+
   const Description& description = job.description;
   const Personality& personality = personality_of(description.dialect);
   Launch launch{.key = run.key,
@@ -69,15 +66,15 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run) {
                 .environment = environment_of(backend, job),
                 .main = program_on(backend.state(), run, run.allocation.shares.front().node),
                 .limits = job.demand.request.limits,
-                .codes = personality.codes(description.dialect)};
+                .codes = personality.codes(description.dialect),
+                .is_outpost = agent != run.agent()};
   Settings& environment = launch.environment;
-  environment["ONEQ_HOME"] = backend.home().path;
-  environment["PATH"] =
-      backend.home().commands() + ":" + setting_or(environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
+  environment["ONEQ_HOME"] = home.path;
+  environment["PATH"] = home.commands() + ":" + setting_or(environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
   environment["ENVIRONMENT"] = "BATCH";
 
   if (!description.is_command) {
-    launch.files.push_back({spool_path(backend.home(), run.key, "sh"), backend.store().blob(job.script), true});
+    launch.files.push_back({spool_path(home, run.key, "sh"), backend.store().blob(job.script), true});
     launch.main.words = {launch.files.back().path};
   } else if (!description.script_name.empty()) {
     launch.main.words = {description.script_name};
@@ -90,8 +87,19 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run) {
     };
     launch.main.terminal = {dimension(cut(*size, 'x').first), dimension(cut(*size, 'x').second)};
   }
-  personality.complete_launch(backend, job, run, launch);
-  stretch_walltime(backend.state().layout(), run, launch.limits);
+  personality.complete_launch(backend, home, job, run, launch);
+  launch.limits.walltime = walltime_on(backend.state().layout(), launch.limits.walltime, run.allocation);
+  if (std::ranges::count(run.allocation.shares, agent, &Share::agent) == 0) {
+    // The host that the job came from only receives its output.
+    return {.key = run.key, .user = launch.user, .group = launch.group, .umask = launch.umask, .is_outpost = true};
+  }
+  if (launch.is_outpost) {
+    launch.main = {};
+  } else if (agent != job.submit_agent) {
+    launch.folders = description.folders;
+    launch.courier = {home.commands() + "/oneq", "deliver", std::to_string(number(job.id)),
+                      std::to_string(run.key.task)};
+  }
   return launch;
 }
 

@@ -4,7 +4,8 @@
 
 namespace oneq {
 
-Launch make_launch(Backend& backend, const Job& job, const Run& run);
+/// For the agent of the run's script, or for that of one of its outposts.
+Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::string& agent);
 
 /// A program that runs on one of a run's hosts: under that host's name, and bound to the run's cores there.
 Program program_on(const State& state, const Run& run, NodeId node);

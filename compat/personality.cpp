@@ -9,8 +9,8 @@ namespace {
 const std::vector<CommandRow>& all_commands() {
   static const std::vector<CommandRow> rows = [] {
     std::vector<CommandRow> all;
-    for (const auto& some :
-         {pbs::personality().commands, sge::personality().commands, maui::commands(), native::commands()}) {
+    for (const auto& some : {pbs::personality().commands, sge::personality().commands, maui::commands(),
+                             native::commands(), native::provider_commands(), native::site_commands()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

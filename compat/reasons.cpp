@@ -317,6 +317,7 @@ Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> tas
   if (!live.ready.contains(chosen)) {
     if (Names own = reasons_of_its_own(live, chosen, now); !own.empty()) return own;
   }
+  if (!backend.stoppage().empty()) return {backend.stoppage()};
   if (!backend.state().site.scheduling)
     return {"scheduling is switched off; qmgr -c 'set server scheduling = true' starts it"};
   if (const Queue* queue = find_named(backend.state().site.queues, job.demand.queue);
@@ -328,11 +329,15 @@ Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> tas
 }
 
 Names demand_reasons(Backend& backend, const Demand& demand, Time since, Time now) {
-  return Explainer(backend, demand, since, now).explain();
+  const std::optional<std::string> supply = backend.supply_for(demand);
+  if (supply && !backend.scheduler().could_ever_start(demand)) return {*supply};
+  Names reasons = Explainer(backend, demand, since, now).explain();
+  if (supply) reasons.push_back(*supply);
+  return reasons;
 }
 
 std::optional<std::string> impossibility(Backend& backend, const Demand& demand) {
-  if (backend.scheduler().could_ever_start(demand)) return std::nullopt;
+  if (backend.scheduler().could_ever_start(demand) || backend.supply_for(demand)) return std::nullopt;
   return Explainer(backend, demand, {}, {}).why_never();
 }
 

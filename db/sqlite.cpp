@@ -56,6 +56,20 @@ void Database::run(const char* sql, std::initializer_list<Parameter> parameters,
   check(result);
 }
 
+Database::Copy::Copy(Database& from, Database& to)
+    : backup_(sqlite3_backup_init(to.connection_.get(), "main", from.connection_.get(), "main"),
+              sqlite3_backup_finish) {
+  if (!backup_) throw std::runtime_error(sqlite3_errmsg(to.connection_.get()));
+}
+
+bool Database::Copy::advance() {
+  constexpr int pages = 512;
+  const int result = sqlite3_backup_step(backup_.get(), pages);
+  if (result == SQLITE_OK || result == SQLITE_BUSY || result == SQLITE_LOCKED) return false;
+  if (result != SQLITE_DONE) throw std::runtime_error(sqlite3_errstr(result));
+  return true;
+}
+
 bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
 
 }  // namespace oneq

@@ -10,6 +10,7 @@
 #include <variant>
 
 struct sqlite3;
+struct sqlite3_backup;
 struct sqlite3_stmt;
 
 namespace oneq {
@@ -43,6 +44,17 @@ class Database {
   void run(const char* sql, std::initializer_list<Parameter> parameters = {},
            const std::function<void(const Row&)>& each_row = {});
   [[nodiscard]] bool in_transaction() const;
+
+  /// Copies one database into another a few pages at a time. What is committed meanwhile is copied too.
+  class Copy {
+   public:
+    Copy(Database& from, Database& to);
+    /// True once the copy is whole. It makes no headway while the source has a transaction open.
+    bool advance();
+
+   private:
+    std::unique_ptr<sqlite3_backup, int (*)(sqlite3_backup*)> backup_;
+  };
 
  private:
   void check(int result) const;

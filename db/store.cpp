@@ -93,6 +93,8 @@ void Store::put_fact(std::string_view name, std::string_view value) {
   write("REPLACE INTO facts VALUES (?, ?)", {name, value});
 }
 
+void Store::erase_fact(std::string_view name) { write("DELETE FROM facts WHERE name = ?", {name}); }
+
 void Store::forget(JobId id) {
   // The highest id is otherwise read from the jobs, and must never be given out again.
   if (std::stoull(fact("next job").value_or("1")) <= number(id)) put_fact("next job", std::to_string(number(id) + 1));
@@ -128,6 +130,13 @@ std::optional<std::string> Store::fact(std::string_view name) {
   std::optional<std::string> value;
   database_.run("SELECT value FROM facts WHERE name = ?", {name}, [&](const Row& row) { value = row.bytes(0); });
   return value;
+}
+
+Names Store::facts_under(const std::string& prefix) {
+  Names values;
+  database_.run("SELECT value FROM facts WHERE name BETWEEN ? AND ? ORDER BY name", {prefix, prefix + '\xff'},
+                [&](const Row& row) { values.emplace_back(row.bytes(0)); });
+  return values;
 }
 
 std::optional<Job> Store::job(JobId id) {

@@ -1,9 +1,20 @@
 #pragma once
 
 #include "db/sqlite.hpp"
+#include "encoding/encoding.hpp"
 #include "model/snapshot.hpp"
 
 namespace oneq {
+
+/// The names of facts that several parts use.
+namespace stored {
+/// The name under which the server's machine is a node, whatever its host name becomes; empty if it is none.
+inline constexpr std::string_view own_node = "own node";
+/// The accounting records of the last commit that had any.
+inline constexpr std::string_view last_records = "last records";
+/// The next job number when the backup that was last restored was taken.
+inline constexpr std::string_view first_unknown_job = "first unknown job";
+}  // namespace stored
 
 /// The cluster on disk. Writes gather in one transaction, which reads see, until `commit` makes them durable.
 class Store {
@@ -21,6 +32,7 @@ class Store {
   /// Equal contents get the same id.
   BlobId put_blob(std::string_view content);
   void put_fact(std::string_view name, std::string_view value);
+  void erase_fact(std::string_view name);
   /// Forgets jobs that finished before `limit`, and what only they used.
   void forget_before(Time limit);
   void forget(JobId id);
@@ -28,9 +40,23 @@ class Store {
   [[nodiscard]] bool has_uncommitted() const { return database_.in_transaction(); }
   void commit();
   void roll_back();
+  [[nodiscard]] Database& database() { return database_; }
 
   std::string blob(BlobId id);
   std::optional<std::string> fact(std::string_view name);
+  /// The values of the facts whose names begin so, in the order of the names.
+  Names facts_under(const std::string& prefix);
+  template <class T>
+  std::optional<T> record(std::string_view name) {
+    const std::optional<std::string> value = fact(name);
+    return value ? std::optional(decode<T>(*value)) : std::nullopt;
+  }
+  template <class T>
+  std::vector<T> records(const std::string& prefix) {
+    std::vector<T> found;
+    for (const std::string& value : facts_under(prefix)) found.push_back(decode<T>(value));
+    return found;
+  }
   std::optional<Job> job(JobId id);
   /// Those that have ended, by task and attempt.
   std::vector<Run> past_runs(JobId id, IndexRange tasks);

@@ -147,10 +147,11 @@ void read(Reader& in, T& value) {
     in.nil() ? value.reset() : read(in, value.emplace());
   } else if constexpr (is_a<T, std::vector>) {
     value.clear();
-    for (std::size_t left = in.array(); left > 0; --left) read(in, value.emplace_back());
+    value.resize(in.afford(in.array(), sizeof(typename T::value_type)));
+    for (auto& item : value) read(in, item);
   } else if constexpr (is_a<T, std::map>) {
     value.clear();
-    for (std::size_t left = in.map(); left > 0; --left) {
+    for (std::size_t left = in.afford(in.map(), sizeof(typename T::value_type)); left > 0; --left) {
       typename T::key_type key{};
       read(in, key);
       read(in, value[std::move(key)]);

@@ -3,8 +3,7 @@
 // These names are the stored format: renaming a field needs a migration.
 
 #include "encoding/codec.hpp"
-#include "model/job.hpp"
-#include "model/run.hpp"
+#include "model/membership.hpp"
 #include "model/site.hpp"
 
 namespace oneq {
@@ -27,20 +26,25 @@ ONEQ_FIELDS(ArraySpec, first, step, tasks)
 ONEQ_FIELDS(Dependency, on, job, task, count)
 ONEQ_FIELDS(Description, dialect, name, queue, account, project, group, priority, resources, soft_resources, array,
             max_running, hold, not_before, rerunnable, submit_folder, start_folder, output, error, join, shell,
-            script_name, is_command, interactive, arguments, mail_points, mail_users, extras)
+            script_name, is_command, interactive, arguments, mail_points, mail_users, extras, survives_node_loss,
+            folders)
 ONEQ_FIELDS(Job, id, order, description, demand, script, environment, submission_key, submit_host, submitted, modified,
             first_started, ended, dependencies, awaited, waiting, running, failed, holds, parked, attempts, retry_at,
-            tasks_started, remark)
+            tasks_started, remark, submit_agent)
 
 ONEQ_FIELDS(RunKey, job, task, attempt)
-ONEQ_FIELDS(Share, node, host, queue, chunk, pieces, slots, gpus)
+ONEQ_FIELDS(Share, node, host, queue, chunk, pieces, slots, gpus, agent)
 ONEQ_FIELDS(Allocation, shares, environment)
 ONEQ_FIELDS(Usage, user_time, system_time, peak_memory, peak_virtual_memory, minor_faults, major_faults, blocks_read,
             blocks_written, yields, preemptions)
-ONEQ_FIELDS(Outcome, cause, exit_code, signal, message, epilogue_status)
+ONEQ_FIELDS(Outcome, cause, exit_code, signal, message, epilogue_status, by_site_script)
 ONEQ_FIELDS(StatusCodes, signal_base, over_walltime, over_cpu_time, over_memory, not_started, prologue_failed, lost)
+ONEQ_FIELDS(Outpost, boot, usage, outcome)
 ONEQ_FIELDS(Run, key, allocation, started, boot, sequel, suspended_by_hand, suspended_by_queue, session, usage, ended,
-            outcome)
+            outcome, outposts, own_usage, script_ended, longest_walltime, walltime_gone)
+ONEQ_FIELDS(Token, id, secret_digest, made_by, made, expires, for_submit_hosts, only_name)
+ONEQ_FIELDS(Member, name, key_digest, token, address, transient, login_only, epoch)
+ONEQ_FIELDS(Dossier, job, run)
 
 ONEQ_FIELDS(Core, socket, domain, threads)
 ONEQ_FIELDS(Hardware, cores, memory, swap, mhz, gpus, architecture, system, properties)
@@ -81,6 +85,6 @@ ONEQ_FIELDS(Policy, node_order, sharing, exact_nodes, scale_walltime, sets, node
 ONEQ_FIELDS(Site, server_name, dialect, virtual_nodes, seed_nodes, default_queue, first_queue, scheduling,
             order_by_load, bind_cores, ceilings, defaults, maximum, global_resources, global_access, managers,
             operators, queues, resources, environments, host_groups, user_sets, projects, users, calendars, quotas,
-            policy, options)
+            policy, options, listen, silence_margin)
 
 }  // namespace oneq

@@ -5,6 +5,9 @@ namespace oneq {
 ONEQ_ENCODED(Site)
 ONEQ_ENCODED(Node)
 ONEQ_ENCODED(Job)
+ONEQ_ENCODED(Token)
+ONEQ_ENCODED(Member)
+ONEQ_ENCODED(Dossier)
 ONEQ_ENCODED(Run)
 ONEQ_ENCODED(Settings)
 

@@ -29,7 +29,7 @@ class Writer {
 /// Reads MessagePack, item by item. No count that it returns exceeds the bytes that are left.
 class Reader {
  public:
-  explicit Reader(std::string_view text) : rest_(text) {}
+  explicit Reader(std::string_view text) : rest_(text), allowance_((64U << 20U) + 4 * text.size()) {}
 
   /// Takes the next item only if it is nil.
   bool nil();
@@ -41,6 +41,12 @@ class Reader {
   std::size_t array();
   std::size_t map();
   void skip();
+  /// Bounds the memory that a message can cause to be allocated, since an item of one byte may stand for a struct.
+  std::size_t afford(std::size_t count, std::size_t size) {
+    if (count * size > allowance_) throw Malformed();
+    allowance_ -= count * size;
+    return count;
+  }
 
   /// Bounds the recursion that a message can cause.
   class Nesting {
@@ -55,6 +61,7 @@ class Reader {
 
  private:
   std::string_view rest_;
+  std::size_t allowance_;
   int depth_ = 0;
 };
 

@@ -69,6 +69,10 @@ struct Description {
   std::string mail_users;
   /// What only one dialect has, under that dialect's names.
   Settings extras;
+  /// It goes on when one of its other nodes is lost.
+  bool survives_node_loss = false;
+  /// The signatures, on the host it was submitted from, of the folders that its output may go to.
+  Settings folders;
 };
 
 enum class Hold { user, operators, system };
@@ -108,6 +112,8 @@ struct Job {
   std::uint64_t tasks_started = 0;
   /// Why tasks are parked, or why the job was ended.
   std::string remark;
+  /// The agent of `submit_host`.
+  std::string submit_agent;
 
   [[nodiscard]] bool is_array() const { return description.array.has_value(); }
   [[nodiscard]] IndexSet tasks() const { return description.array ? description.array->tasks : IndexSet::of(0); }

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <numeric>
 
+#include "model/refusal.hpp"
+
 namespace oneq {
 namespace {
 
@@ -103,10 +105,26 @@ bool has_control_characters(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char letter) { return std::iscntrl(letter) != 0; });
 }
 
+std::string one_line(std::string_view text) {
+  std::string line(text.substr(0, 250));
+  std::ranges::replace_if(
+      line, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
+  return line;
+}
+
 bool is_pattern(std::string_view text) { return text.find_first_of("*?[") != std::string_view::npos; }
 
 bool matches(const std::string& pattern, const std::string& text) {
   return pattern == text || (is_pattern(pattern) && fnmatch(pattern.c_str(), text.c_str(), 0) == 0);
+}
+
+std::pair<std::string, std::string> host_and_port(std::string_view address) {
+  const std::size_t colon = address.rfind(':');
+  const std::string port(colon == std::string_view::npos ? "" : address.substr(colon + 1));
+  if (colon == 0 || !is_number(port) || port.size() > 5 || std::stoi(port) > 65535)
+    refuse("\"{}\" is not of the form HOST:PORT", address);
+  const std::string_view host = address.substr(0, colon);
+  return {std::string(host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host), port};
 }
 
 std::string_view short_host(std::string_view host) { return cut(host, '.').first; }

@@ -25,10 +25,14 @@ std::string join_assignments(const Settings& settings);
 bool is_number(std::string_view text);
 bool has_control_characters(std::string_view text);
 
+/// The start of somebody else's text, fit for a note or a log.
+std::string one_line(std::string_view text);
 bool is_pattern(std::string_view text);
 /// Shell wildcards: `*`, `?` and `[...]`.
 bool matches(const std::string& pattern, const std::string& text);
 
+/// The parts of `HOST:PORT` or `[IPV6]:PORT`; refuses anything else.
+std::pair<std::string, std::string> host_and_port(std::string_view address);
 std::string_view short_host(std::string_view host);
 /// In any letter case, and a short name stands for a qualified one.
 bool same_host(std::string_view left, std::string_view right);

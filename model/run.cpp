@@ -42,6 +42,24 @@ int StatusCodes::status(const Outcome& outcome) const {
   return own;
 }
 
+Usage& Usage::operator+=(const Usage& other) {
+  user_time += other.user_time;
+  system_time += other.system_time;
+  peak_memory += other.peak_memory;
+  peak_virtual_memory += other.peak_virtual_memory;
+  for (const auto count : {&Usage::minor_faults, &Usage::major_faults, &Usage::blocks_read, &Usage::blocks_written,
+                           &Usage::yields, &Usage::preemptions}) {
+    this->*count += other.*count;
+  }
+  return *this;
+}
+
+bool Run::is_active_on(std::string_view name) const {
+  if (name == agent()) return !script_ended;
+  const Outpost* outpost = find_in(outposts, name);
+  return outpost != nullptr && !outpost->outcome;
+}
+
 bool Run::succeeded() const {
   return sequel == Sequel::finish && outcome.cause == Outcome::Cause::finished && outcome.exit_code == 0 &&
          outcome.signal == 0;

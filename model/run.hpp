@@ -24,6 +24,8 @@ struct Share {
   std::uint32_t pieces = 0;
   IndexSet slots;
   IndexSet gpus;
+  /// The agent that speaks for the node: its name in lower case, or empty for that of the server's own machine.
+  std::string agent;
 };
 
 struct Allocation {
@@ -51,6 +53,8 @@ struct Usage {
   std::uint64_t preemptions = 0;
 
   [[nodiscard]] Milliseconds cpu_time() const { return user_time + system_time; }
+  /// For what was used on another machine at the same time.
+  Usage& operator+=(const Usage& other);
 };
 
 struct Outcome {
@@ -71,6 +75,8 @@ struct Outcome {
   /// Why it did not start, or where its output went instead.
   std::string message;
   int epilogue_status = 0;
+  /// The step that failed before the job was a script of the site's.
+  bool by_site_script = false;
 };
 
 /// A dialect's numbers for the ways a job ends.
@@ -90,6 +96,14 @@ struct StatusCodes {
 /// What becomes of a task when a run of it ends.
 enum class Sequel { finish, cancel, requeue, park };
 
+/// What a run has on a machine other than that of its script: a supervisor that starts its tasks there.
+struct Outpost {
+  std::string boot;
+  Usage usage;
+  /// Set once none of the run's processes can be left there.
+  std::optional<Outcome> outcome;
+};
+
 struct Run {
   RunKey key;
   Allocation allocation;
@@ -105,6 +119,18 @@ struct Run {
   Usage usage;
   std::optional<Time> ended;
   Outcome outcome;
+  /// By agent.
+  ByName<Outpost> outposts;
+  /// With outposts: what the script's machine alone has used, and when it was done.
+  std::optional<Usage> own_usage;
+  std::optional<Time> script_ended;
+  /// The longest walltime that its machines were ever given, and how much of it was gone when they last said.
+  std::optional<Amount> longest_walltime;
+  Seconds walltime_gone{0};
+
+  [[nodiscard]] const std::string& agent() const { return allocation.shares.front().agent; }
+  /// Whether some of its processes may be on that agent's machine.
+  [[nodiscard]] bool is_active_on(std::string_view name) const;
 
   [[nodiscard]] bool suspended() const { return suspended_by_hand || suspended_by_queue; }
   [[nodiscard]] bool succeeded() const;

@@ -177,9 +177,12 @@ struct Site {
   std::vector<Calendar> calendars;
   std::vector<RuleSet> quotas;
   Policy policy;
-
   /// Settings that only a dialect reads.
   Settings options;
+  /// Where agents reach the server; empty if they cannot.
+  std::string listen;
+  /// How long after its walltime a job on a silent node counts as over.
+  Seconds silence_margin{310};
 };
 
 /// Every new node joins this group, while it exists.

@@ -1,6 +1,6 @@
 # The q-commands are links to qsub. Those under libexec/oneq/DIALECT/bin always answer in that dialect.
 set(commands
-  canceljob checkjob checknode diagnose pbsdsh pbsnodes qacct qalter qconf qdel qdisable qenable qhold qhost qlogin
+  canceljob checkjob checknode diagnose pbs_tmrsh pbsdsh pbsnodes qacct qalter qconf qdel qdisable qenable qhold qhost qlogin
   qmgr qmod qmove qorder qquota qrerun qresub qrls qrsh qrun qselect qsig qstart qstat qstop qterm showq tracejob)
 
 install(TARGETS oneq qsub RUNTIME DESTINATION bin)

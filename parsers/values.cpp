@@ -92,6 +92,12 @@ Amount parse_duration(std::string_view text, Notation notation) {
   return std::round(total);
 }
 
+Seconds parse_period(std::string_view text) {
+  const std::size_t unit = text.empty() ? std::string_view::npos : std::string_view("smhd").find(text.back());
+  if (unit == std::string_view::npos) return Seconds{std::llround(parse_duration(text, Notation::pbs))};
+  return Seconds{std::array{1, 60, 3600, 86400}.at(unit)} * parse_count(text.substr(0, text.size() - 1));
+}
+
 Value parse_value(std::string_view text, ValueType type, Notation notation) {
   Value value{.text = std::string(text)};
   switch (type) {

@@ -22,6 +22,8 @@ double parse_real(std::string_view text);
 bool parse_boolean(std::string_view text);
 Amount parse_size(std::string_view text, Notation notation);
 Amount parse_duration(std::string_view text, Notation notation);
+/// For oneq's own options: `90`, `90s`, `30m`, `12h`, `7d` or `HH:MM:SS`.
+Seconds parse_period(std::string_view text);
 Value parse_value(std::string_view text, ValueType type, Notation notation);
 
 /// `HH:MM:SS`

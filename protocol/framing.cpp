@@ -30,16 +30,26 @@ void FrameReader::append(std::string_view bytes) {
   buffer_ += bytes;
 }
 
-std::optional<Message> FrameReader::next() {
-  const std::string_view rest = std::string_view(buffer_).substr(consumed_);
+std::optional<std::size_t> FrameReader::announced() const {
   std::uint32_t length = 0;
-  if (rest.size() < sizeof length) return std::nullopt;
-  std::memcpy(&length, rest.data(), sizeof length);
-  length = ntohl(length);
+  if (buffer_.size() - consumed_ < sizeof length) return std::nullopt;
+  std::memcpy(&length, buffer_.data() + consumed_, sizeof length);
+  return ntohl(length);
+}
+
+std::optional<Message> FrameReader::next() {
+  const std::optional<std::size_t> length = announced();
   if (length > max_frame_size) throw encoding::Malformed();
-  if (rest.size() < sizeof length + length) return std::nullopt;
-  consumed_ += sizeof length + length;
-  return decode<Message>(rest.substr(sizeof length, length));
+  const std::size_t start = consumed_ + sizeof(std::uint32_t);
+  if (!length || buffer_.size() < start + *length) return std::nullopt;
+  consumed_ = start + *length;
+  Message message = decode<Message>(std::string_view(buffer_).substr(start, *length));
+  // A command that goes on to wait should not keep the room that its script took.
+  if (*length > 2 * max_block_size && consumed_ == buffer_.size()) {
+    std::string().swap(buffer_);
+    consumed_ = 0;
+  }
+  return message;
 }
 
 bool BlockingLink::send(const Message& message) {

@@ -10,6 +10,11 @@ namespace oneq {
 /// Room for the largest script and the largest environment together.
 inline constexpr std::size_t max_frame_size = 2 * max_file_size + (1U << 20U);
 
+/// The most that a peer may send before it has proved who it is.
+inline constexpr std::size_t max_join_size = 2048;
+/// The most bytes in one `Data`.
+inline constexpr std::size_t max_block_size = 1U << 16U;
+
 /// A message behind its length.
 std::string frame(const Message& message);
 
@@ -19,6 +24,8 @@ class FrameReader {
   /// Takes what the descriptor has. False at the end of the stream.
   bool read_from(int descriptor);
   void append(std::string_view bytes);
+  /// The size of the next message, once that has arrived.
+  [[nodiscard]] std::optional<std::size_t> announced() const;
   /// Throws `encoding::Malformed` as soon as a length is past the limit.
   std::optional<Message> next();
 

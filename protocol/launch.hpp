@@ -72,6 +72,8 @@ struct Step {
   bool is_epilogue = false;
   /// Said in the job's record if the step fails.
   std::string purpose;
+  /// Skipped if this file exists.
+  std::string replaced_by;
 };
 
 struct SpoolFile {
@@ -137,6 +139,15 @@ struct Launch {
   /// Appended to the error file when a limit ends the job. A format string with {limit} {used} {allowed}.
   std::string notice;
   StatusCodes codes;
+  /// The script runs on another machine. Here only tasks are started, until the run is stopped.
+  bool is_outpost = false;
+  /// For a job from another machine: a command that copies its input to the job's output there. The stream's number
+  /// is added to its words.
+  Names courier;
+  /// The signatures there of the folders that output may go to. For one that differs here, the courier is used.
+  Settings folders;
+  /// For the agent's journal.
+  std::string dossier;
 };
 
 }  // namespace oneq

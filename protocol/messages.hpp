@@ -8,7 +8,7 @@
 
 namespace oneq {
 
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 /// A job as `qsub` read it.
 struct Submission {
@@ -40,6 +40,8 @@ struct Invocation {
   Settings supplied;
   std::optional<Submission> submission;
   std::optional<Terminal> terminal;
+  /// Random, and the same when the command is repeated, so that it finds the tasks it started before.
+  std::string key;
 };
 
 /// The command needs something that only the caller can give; it is invoked again with that.
@@ -77,10 +79,14 @@ struct Data {
   /// 0, 1 or 2; no bytes on stream 0 end the input.
   int stream = 0;
   std::string bytes;
+  /// Counts from 1 in each direction, so that what is sent again is taken once. 0 needs no receipt.
+  std::uint64_t sequence = 0;
 };
 
 struct Received {
   std::uint64_t channel = 0;
+  /// Of the last `Data` that was. If another has been sent since, it was lost.
+  std::uint64_t sequence = 0;
 };
 
 struct Resized {
@@ -99,6 +105,16 @@ struct Progress {
   RunKey key;
   int session = 0;
   Usage usage;
+  Amount memory = 0;
+  Seconds walltime{0};
+};
+
+/// What one of a run's outposts uses, for the supervisor of its script to count against the limits.
+struct UsedElsewhere {
+  RunKey key;
+  std::string agent;
+  Milliseconds cpu_time{};
+  Amount memory = 0;
 };
 
 struct Report {
@@ -109,13 +125,47 @@ struct Report {
   Time ended{};
 };
 
-/// An agent's first message.
+/// The first message on every connection from another machine, and the only one that is read before it is trusted.
+struct JoinRequest {
+  std::uint32_t version = 0;
+  std::string name;
+  /// The machine's own secret. The token is looked at only if the server does not know the name.
+  std::string key;
+  std::string token;
+  std::string boot;
+  bool transient = false;
+  bool login_only = false;
+  /// If present, the connection is not the agent's own: it carries a command that this user runs there.
+  std::optional<std::string> user;
+};
+
+/// The other end will not go on.
+struct Dismissed {
+  std::string reason;
+  /// The machine has been taken out of the cluster, or from an agent, is leaving it.
+  bool for_good = false;
+  /// Trying again later may work.
+  bool for_now = false;
+};
+
+/// An agent's answer to its first briefing.
 struct Hello {
   Names nodes;
   Hardware hardware;
   std::string boot;
   /// Every run that it has started and not been told to forget.
   std::vector<RunKey> runs;
+  std::string home;
+  /// Host groups for a new node to join.
+  Names groups;
+  /// If the briefing asked for it: the frames of the launches, with only their dossiers, and reports it remembers.
+  std::string journal;
+  /// How long the machine has left, if it is only lent.
+  std::optional<Seconds> lifetime;
+  /// For a new node.
+  std::uint32_t slots = 0;
+  /// What the health check found.
+  std::string fault;
 };
 
 /// What the server wants of an agent. It comes first, and again whenever it changes.
@@ -127,6 +177,13 @@ struct Briefing {
   Seconds report_interval{0};
   /// The site's own programs that measure things.
   Names sensors;
+  Dialect dialect = Dialect::torque;
+  std::uint64_t epoch = 0;
+  bool wants_journal = false;
+  /// A program that says whether the machine is fit for jobs, and how often it is asked.
+  std::string health_check;
+  Seconds health_interval{0};
+
   bool operator==(const Briefing&) const = default;
 };
 
@@ -134,6 +191,11 @@ struct Readings {
   Amounts load;
   /// By node name; the empty name is the whole cluster.
   ByName<Settings> sensed;
+};
+
+/// What the health check found; empty if all is well.
+struct Health {
+  std::string fault;
 };
 
 struct StopRun {
@@ -154,7 +216,7 @@ struct SetLimits {
   Limits limits;
 };
 
-/// Starts a further process in a running job.
+/// Starts a further process in a running job, unless its channel has been used before: then it is like `Attach`.
 struct StartTask {
   RunKey key;
   Program program;
@@ -163,14 +225,20 @@ struct StartTask {
   std::string refusal;
 };
 
+/// A command is at the other end of a channel, perhaps once more, and whatever has no receipt is to be sent again.
+struct Attach {
+  RunKey key;
+  std::uint64_t channel = 0;
+};
+
 /// The run's end is committed.
 struct Forget {
   RunKey key;
 };
 
-using Message =
-    std::variant<Invocation, Need, Output, Finished, Attached, Data, Received, Resized, Closed, Progress, Report, Hello,
-                 Readings, Launch, StopRun, SignalRun, StartTask, Forget, Briefing, Accepted, SetLimits>;
+using Message = std::variant<Invocation, Need, Output, Finished, Attached, Data, Received, Resized, Closed, Progress,
+                             Report, Hello, Readings, Launch, StopRun, SignalRun, StartTask, Forget, Briefing, Accepted,
+                             SetLimits, JoinRequest, Dismissed, UsedElsewhere, Health, Attach>;
 
 /// For `std::visit` with a lambda for each alternative.
 template <class... Handlers>

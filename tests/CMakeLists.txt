@@ -9,6 +9,17 @@ target_compile_definitions(unit-tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_D
 target_link_libraries(unit-tests compat Catch2::Catch2)
 catch_discover_tests(unit-tests TEST_PREFIX "unit: ")
 
+add_executable(cluster-simulation simulation/main.cpp)
+set_target_properties(cluster-simulation PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(cluster-simulation server)
+add_test(NAME "simulation: 500 seeds" COMMAND cluster-simulation 1 500)
+add_test(NAME "simulation: a planted fault is caught" COMMAND cluster-simulation 1 20 --hasty-server)
+set_tests_properties("simulation: a planted fault is caught" PROPERTIES PASS_REGULAR_EXPRESSION "acknowledged, and is lost")
+
+# Compiled always, so that it cannot rot; only scripts/fuzz links it.
+add_library(fuzz-entry OBJECT fuzz/main.cpp)
+target_link_libraries(fuzz-entry parsers protocol)
+
 function(command_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300
@@ -20,12 +31,14 @@ foreach(case IN LISTS cases)
   command_test(${case} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/run ${CMAKE_CURRENT_SOURCE_DIR}/${case})
 endforeach()
 
-file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scenarios/* commands/*)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scenarios/* commands/* cluster/*)
 list(FILTER scripts EXCLUDE REGEX "lib.sh$")
 foreach(script IN LISTS scripts)
   command_test(${script} ${CMAKE_CURRENT_SOURCE_DIR}/as-quser ${CMAKE_CURRENT_SOURCE_DIR}/${script})
 endforeach()
 
-# Real users need real privilege, so this one skips itself unless it is run as root.
-command_test(many-users ${CMAKE_CURRENT_SOURCE_DIR}/many-users)
-set_tests_properties(many-users PROPERTIES SKIP_RETURN_CODE 77)
+# Real users and cgroups need real privilege, so these skip themselves without it.
+foreach(script many-users many-hosts-many-users control-group)
+  command_test(${script} ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${script} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

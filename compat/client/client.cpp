@@ -44,6 +44,10 @@ bool submits_a_job(const Invocation& call) {
          !(call.command == "qrsh" && contains(call.arguments, "-inherit"));
 }
 
+bool starts_tasks(const Invocation& call) {
+  return contains(std::array{"pbsdsh", "pbs_tmrsh", "qrsh", "oneq deliver"}, call.command) && !call.submission;
+}
+
 class Conversation {
  public:
   explicit Conversation(Invocation call) : call_(std::move(call)), home_(Home::for_commands()) {}
@@ -60,45 +64,45 @@ class Conversation {
       call_.dialect = job.submission.description.dialect;
       call_.submission = std::move(job.submission);
     }
-    if (!connect(patience)) {
-      if (errno != ENOENT && errno != ECONNREFUSED) fail("cannot reach the server at " + home_.socket());
-      refuse("no oneq server is running in {}; start one with `oneq up`, or set ONEQ_HOME", home_.path);
+    // A parallel job must not fail because the server restarts.
+    outlasts_server_ = starts_tasks(call_) && !variable(run_variable).empty();
+    Clock::time_point deadline = Clock::now() + patience;
+    for (Milliseconds pause = 5ms;; pause = std::min(2 * pause, 500ms)) {
+      link_ = BlockingLink(connect_to(home_.socket()));
+      if (!link_ && errno != ENOENT && errno != ECONNREFUSED) fail("cannot reach the server at " + home_.socket());
+      if (link_ && converse()) return *status_;
+      // Of the other commands only a submission can be repeated safely: its key makes it count once.
+      if (link_ && call_.submission && !std::exchange(call_.submission->is_retry, true))
+        deadline = Clock::now() + restart_patience;
+      if ((!outlasts_server_ && Clock::now() >= deadline) ||
+          (patience == 0s && ::access(home_.path.c_str(), F_OK) != 0))
+        give_up();
+      std::this_thread::sleep_for(pause);
     }
-    while (!converse()) {
-      // Only a submission can be repeated safely: its key makes it count once.
-      if (!call_.submission || call_.submission->description.interactive) refuse("the server went away");
-      call_.submission->is_retry = true;
-      if (!connect(call_.submission->accepted ? Seconds::max() / 1000 : restart_patience)) {
-        refuse("the server went away before it answered; when it is back, see with qstat whether the job exists");
-      }
-    }
-    return *status_;
   }
 
  private:
-  bool connect(Milliseconds patience) {
-    constexpr Milliseconds pause = 20ms;
-    for (; !(link_ = BlockingLink(connect_to(home_.socket()))); patience -= pause) {
-      if (patience <= 0ms || (errno == ENOENT && call_.submission && call_.submission->is_retry &&
-                              ::access(home_.path.c_str(), F_OK) != 0))
-        return false;
-      std::this_thread::sleep_for(pause);
-    }
-    return true;
+  using Clock = std::chrono::steady_clock;
+
+  [[noreturn]] void give_up() const {
+    if (trouble_.empty())
+      refuse("no oneq server is running in {}; start one with `oneq up`, or set ONEQ_HOME", home_.path);
+    refuse("{}{}", trouble_, call_.submission ? "; when it is back, see with qstat whether the job exists" : "");
   }
 
   /// False if the server went away first.
   bool converse() {
+    trouble_.clear();
     link_.send(call_);
-    while (!status_) {
+    while (!status_ && trouble_.empty()) {
       if (const std::optional<Message> message = link_.buffered()) {
         handle(*message);
         continue;
       }
       if (sender_) sender_->serve_until_readable(link_);
-      if (!link_.fill()) return false;
+      if (!link_.fill()) trouble_ = "the server went away";
     }
-    return true;
+    return status_.has_value();
   }
 
   void handle(const Message& message) {
@@ -108,14 +112,25 @@ class Conversation {
                             call_.supplied[need.name] = fetch(need);
                             link_.send(call_);
                           },
-                          [&](const Accepted& accepted) { call_.submission.value().accepted = accepted.job; },
-                          [&](const Attached& attached) { sender_.emplace(attached.raw_terminal); },
-                          [&](const Data& data) {
-                            print(data.stream, data.bytes);
-                            link_.send(Received{data.channel});
+                          [&](const Accepted& accepted) {
+                            outlasts_server_ = true;
+                            if (call_.submission) call_.submission->accepted = accepted.job;
                           },
-                          [&](const Received& /*receipt*/) {
-                            if (sender_) sender_->input_received();
+                          [&](const Dismissed& dismissed) {
+                            if (!dismissed.for_now) refuse("{}", dismissed.reason);
+                            trouble_ = dismissed.reason;
+                          },
+                          [&](const Attached& attached) {
+                            if (!sender_) sender_.emplace(attached.raw_terminal);
+                          },
+                          [&](const Data& data) {
+                            if (data.sequence == 0) return print(data.stream, data.bytes);
+                            if (std::exchange(printed_[data.channel], data.sequence) != data.sequence)
+                              print(data.stream, data.bytes);
+                            link_.send(Received{data.channel, data.sequence});
+                          },
+                          [&](const Received& receipt) {
+                            if (sender_) sender_->take_receipt(link_, receipt.sequence);
                           },
                           [&](const Closed& /*closed*/) { sender_.reset(); }, [](const auto& /*not for a command*/) {}},
                message);
@@ -144,6 +159,11 @@ class Conversation {
   BlockingLink link_;
   std::optional<StreamSender> sender_;
   std::optional<int> status_;
+  /// Why the last try came to nothing.
+  std::string trouble_;
+  bool outlasts_server_ = false;
+  /// The sequence number of each channel's last output.
+  std::map<std::uint64_t, std::uint64_t> printed_;
 };
 
 }  // namespace
@@ -156,7 +176,8 @@ Invocation make_invocation(std::string command, Names arguments) {
                   .sge_root_set = !variable("SGE_ROOT").empty(),
                   .wants_advice = ::isatty(STDERR_FILENO) != 0,
                   .time_zone = variable("TZ"),
-                  .folder = current_folder()};
+                  .folder = current_folder(),
+                  .key = random_hex(12)};
   // A dash pasted from a web page.
   for (std::string& argument : call.arguments) {
     if (argument.starts_with("\u2013") || argument.starts_with("\u2212")) argument.replace(0, 3, "-");

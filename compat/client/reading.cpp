@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <set>
 
+#include "base/folders.hpp"
 #include "base/system.hpp"
 #include "compat/client/helpers.hpp"
 #include "compat/client/verifier.hpp"
@@ -24,7 +26,7 @@ constexpr int max_option_file_depth = 8;
 bool describes_a_job(const std::string& name) {
   return (name.starts_with("PBS_") && name != "PBS_DEFAULT") || name.starts_with("SGE_") ||
          contains(std::array{"JOB_ID", "JOB_NAME", "JOB_SCRIPT", "PE", "PE_HOSTFILE", "NSLOTS", "NHOSTS", "NQUEUES",
-                             "QUEUE", "REQUEST", "RESTARTED", "ARC", "CUDA_VISIBLE_DEVICES"},
+                             "QUEUE", "REQUEST", "RESTARTED", "ARC", "CUDA_VISIBLE_DEVICES", run_variable},
                   name);
 }
 
@@ -84,7 +86,8 @@ class Reading {
     if (job.name.empty()) refuse("a verifier took the job's name away");
     if (dialect_ != Dialect::sge) finish_pbs();
     advise_on_other_directives();
-    return {{random_hex(12), std::move(job), script_, environment()}, std::move(draft_.advice)};
+    if (!job.interactive) note_folders();
+    return {{call_.key, std::move(job), script_, environment()}, std::move(draft_.advice)};
   }
 
  private:
@@ -230,6 +233,22 @@ class Reading {
       *path = draft_.absolute(*path);
       std::error_code unreadable;
       if (!path->ends_with('/') && std::filesystem::is_directory(*path, unreadable)) *path += '/';
+    }
+  }
+
+  /// So that the job's node can tell whether it sees the same folders as this host.
+  void note_folders() {
+    Description& job = draft_.job;
+    const std::string start = job.start_folder.empty() ? variable("HOME") : job.start_folder;
+    std::set<std::filesystem::path> folders{dialect_ == Dialect::sge ? start : job.submit_folder};
+    for (const std::string& path : {job.output, job.error}) {
+      if (path.empty() || path.starts_with("/dev/")) continue;
+      const std::string fixed = path.substr(0, path.find('$'));
+      if (fixed.empty()) folders.insert({variable("HOME"), job.submit_folder});
+      folders.insert((std::filesystem::path(start) / fixed).lexically_normal().parent_path());
+    }
+    for (const std::filesystem::path& folder : folders) {
+      if (auto signature = folder_signature(folder)) job.folders[folder.string()] = std::move(*signature);
     }
   }
 

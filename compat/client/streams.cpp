@@ -33,6 +33,11 @@ StreamSender::~StreamSender() {
   if (saved_) ::tcsetattr(STDIN_FILENO, TCSADRAIN, &*saved_);
 }
 
+void StreamSender::take_receipt(BlockingLink& link, std::uint64_t sequence) {
+  if (sequence >= input_.sequence) awaiting_receipt_ = false;
+  if (awaiting_receipt_) link.send(input_);
+}
+
 void StreamSender::serve_until_readable(BlockingLink& link) {
   for (;;) {
     std::array<pollfd, 3> watched{{{link.descriptor(), POLLIN},
@@ -40,12 +45,14 @@ void StreamSender::serve_until_readable(BlockingLink& link) {
                                    {resizes_.get(), POLLIN}}};
     ::poll(watched.data(), watched.size(), -1);
     if (watched[0].revents != 0) return;
-    std::array<char, 1U << 16U> block;
+    std::array<char, max_block_size> block;
     if (watched[1].revents != 0) {
       const ssize_t got = ::read(STDIN_FILENO, block.data(), block.size());
       input_ended_ = got <= 0;
       awaiting_receipt_ = true;
-      link.send(Data{.bytes = {block.data(), input_ended_ ? 0 : static_cast<std::size_t>(got)}});
+      input_ = {.bytes = {block.data(), input_ended_ ? 0 : static_cast<std::size_t>(got)},
+                .sequence = input_.sequence + 1};
+      link.send(input_);
     }
     if (watched[2].revents != 0 && ::read(resizes_.get(), block.data(), block.size()) > 0) {
       link.send(Resized{.terminal = own_terminal().value_or(Terminal{})});

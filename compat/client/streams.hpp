@@ -19,11 +19,13 @@ class StreamSender {
 
   /// Returns when the link has something to read.
   void serve_until_readable(BlockingLink& link);
-  void input_received() { awaiting_receipt_ = false; }
+  void take_receipt(BlockingLink& link, std::uint64_t sequence);
 
  private:
   std::optional<termios> saved_;
   Descriptor resizes_;
+  /// The last that was sent.
+  Data input_;
   bool awaiting_receipt_ = false;
   bool input_ended_ = false;
 };

@@ -42,7 +42,7 @@ std::string features_of(const Host& host) {
 }
 
 std::string_view state_of(const Machine& machine) {
-  if (!machine.up) return "Down";
+  if (!machine.up()) return "Down";
   if (machine.node.offline || machine.node.leaving) return machine.runs.empty() ? "Drained" : "Draining";
   if (machine.runs.empty()) return "Idle";
   return machine.busy_slots.size() >= machine.node.declared.slots ? "Busy" : "Running";
@@ -64,7 +64,7 @@ void print_activity(Command& command, std::uint64_t jobs) {
   std::uint64_t nodes = 0;
   std::uint64_t busy_nodes = 0;
   for (const auto& [id, machine] : command.state().machines) {
-    if (machine.runs.empty() && (!machine.up || machine.node.offline)) continue;
+    if (machine.runs.empty() && (!machine.up() || machine.node.offline)) continue;
     slots += machine.node.declared.slots;
     busy_slots += machine.busy_slots.size();
     ++nodes;

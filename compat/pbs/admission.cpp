@@ -77,12 +77,13 @@ void check_limits(const Site& site, const Queue& queue, Job& job) {
 void check_access(const Command& command, const Queue& queue, const Job& job) {
   const Site& site = command.site();
   const Demand& who = job.demand;
+  const std::string& origin = job.submit_host.empty() ? command.host() : job.submit_host;
   const auto switched = [](const std::string& flag, const std::string& entries) {
     return AccessList{!flag.empty() && parse_boolean(flag), split(entries, ",")};
   };
   const AccessList server_users =
       switched(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
-  if (!server_users.admits(who.owner, site.server_name))
+  if (!server_users.admits(who.owner, origin))
     refuse(Kind::forbidden, "{} is not in the server's acl_users", who.owner);
 
   const bool any_group =
@@ -93,15 +94,14 @@ void check_access(const Command& command, const Queue& queue, const Job& job) {
   }
   const bool either = parse_boolean(queue.option("acl_logic_or", setting_or(site.options, "acl_logic_or", "False"))) &&
                       queue.users.enabled == true && queue.groups.enabled == true;
-  const bool by_user = queue.users.admits(who.owner, site.server_name);
+  const bool by_user = queue.users.admits(who.owner, origin);
   if (either ? !by_user && !by_group : !by_user || !by_group) {
     refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
   }
   const AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
-  if (hosts.enabled == true && std::ranges::none_of(hosts.entries, [&](const std::string& host) {
-        return host_matches(host, site.server_name);
-      })) {
-    refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, site.server_name);
+  if (hosts.enabled == true &&
+      std::ranges::none_of(hosts.entries, [&](const std::string& host) { return host_matches(host, origin); })) {
+    refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, origin);
   }
 }
 

@@ -19,6 +19,8 @@ Text text_of(bool flag) { return boolean_text(flag); }
 Text text_of(std::uint32_t count) { return std::to_string(count); }
 Text text_of(int number) { return std::to_string(number); }
 Text text_of(const Names& names) { return join(names, ","); }
+constexpr std::int64_t unbounded_seconds = 1'000'000'000;
+
 template <class T>
 Text text_of(const std::optional<T>& value) {
   return value ? text_of(*value) : std::nullopt;
@@ -315,12 +317,28 @@ const AttributeTable<Site>& server_attributes() {
         option<Site>("max_array_size", Form::count),
         option<Site>("max_slot_limit", Form::count),
         option<Site>("comment", Form::word),
+        option<Site>("submit_hosts", Form::list, true),
+        option<Site>("allow_node_submit", Form::flag, true),
+        option<Site>("acl_roots", Form::list, true),
+        option<Site>("node_check_script", Form::word, true),
+        option<Site>("node_check_interval", Form::count, true),
+        {"node_fail_requeue", Shape::number,
+         [](const Site& site, const Site& /*same*/) {
+           return only(site.silence_margin == Site{}.silence_margin ? Text()
+                                                                    : std::to_string(site.silence_margin.count()));
+         },
+         [](Site& site, Edit& edit) {
+           // In PBS Pro 0 means never.
+           const std::int64_t seconds = edit.text ? parse_integer(*edit.text, -unbounded_seconds, unbounded_seconds)
+                                                  : Site{}.silence_margin.count();
+           site.silence_margin = Seconds{seconds == 0 ? unbounded_seconds : std::max<std::int64_t>(seconds, 1)};
+         },
+         true},
         {"bind_cores", Shape::word,
          [](const Site& site, const Site& /*same*/) { return only(site.bind_cores ? std::nullopt : text_of(false)); },
          [](Site& site, Edit& edit) { site.bind_cores = parse_boolean(edit.text.value_or("true")); }},
     };
-    add_inert(rows, Form::list,
-              {"acl_hosts", "submit_hosts", "acl_roots", "authorized_users", "dont_write_nodes_file"});
+    add_inert(rows, Form::list, {"acl_hosts", "authorized_users", "dont_write_nodes_file"});
     add_inert(rows, Form::count,
               {"log_events",
                "log_level",
@@ -358,7 +376,6 @@ const AttributeTable<Site>& server_attributes() {
     add_inert(rows, Form::flag,
               {"acl_host_enable",
                "no_mail_force",
-               "allow_node_submit",
                "allow_proxy_user",
                "auto_node_np",
                "poll_jobs",

@@ -29,7 +29,7 @@ void tracejob(Command& command, const Options& options);
 void qmgr(Command& command, const Options& options);
 void pbsnodes(Command& command, const Options& options);
 
-void complete_launch(Backend& backend, const Job& job, const Run& run, Launch& launch);
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch);
 /// Refuses `-W stagein` or `stageout` that is not a list of `file@host:file`.
 void check_staging(const Description& description);
 void record(Backend& backend, const Happening& happening, Paperwork& paperwork);

@@ -41,7 +41,7 @@ Demand on_hosts(const State& state, Demand demand, const std::string& hosts) {
 
 /// One start of `pbsdsh`'s program.
 struct Copy {
-  NodeId node{};
+  const Share* share = nullptr;
   std::size_t node_number = 0;
   std::size_t slot_number = 0;
 };
@@ -57,7 +57,7 @@ std::vector<Copy> copies_for(const State& state, const Run& run, const Options& 
       const bool wanted = (is_new || !(options.has("u") || options.has("h"))) &&
                           (!options.has("h") || (only != nullptr && only->node.id == share.node)) &&
                           (!options.has("n") || parse_count(*options.value("n")) == slot);
-      if (wanted) copies.push_back({share.node, entry->second, slot});
+      if (wanted) copies.push_back({&share, entry->second, slot});
     }
   }
   if (copies.empty()) refuse("the job has no such host or slot");
@@ -216,9 +216,10 @@ void pbsdsh(Command& command, const Options& options) {
     const std::string name(cut(item, '=').first);
     passed[name] = name == item ? setting_or(environment, name) : std::string(cut(item, '=').second);
   }
-  std::deque<Program> programs;
+  std::deque<std::pair<std::string, Program>> programs;
   for (const Copy& copy : copies_for(command.state(), run, options)) {
-    Program& program = programs.emplace_back(program_on(command.state(), run, copy.node));
+    Program& program =
+        programs.emplace_back(copy.share->agent, program_on(command.state(), run, copy.share->node)).second;
     program.words = options.operands;
     program.closes_input = true;
     program.variables.insert({{"PBS_NODENUM", std::to_string(copy.node_number)},
@@ -229,7 +230,7 @@ void pbsdsh(Command& command, const Options& options) {
   command.then([key = run.key, programs, one_by_one = options.has("s"), verbose = options.has("v"),
                 number = 0](Command& shell) mutable {
     for (; !programs.empty() && (shell.channels.empty() || !one_by_one); programs.pop_front()) {
-      shell.start_task({key, std::move(programs.front())},
+      shell.start_task({key, std::move(programs.front().second)}, programs.front().first,
                        [verbose, task = number++](Command& ended, const Outcome& outcome) {
                          const int status = shell_status(outcome);
                          if (!outcome.message.empty()) ended.err("pbsdsh: task {}: {}\n", task, outcome.message);

@@ -34,7 +34,7 @@ void resources(Draft& draft, const Names& values) {
   }
 }
 
-/// `[host:]path`. Every host of a cluster shares this machine's files, so the host is dropped.
+/// `[host:]path`. Output goes to the host that the job came from, so the host is dropped.
 template <std::string Description::*Field>
 void output_path(Draft& draft, const Names& values) {
   std::string path = values[0];
@@ -143,7 +143,11 @@ constexpr std::array flags{
         [](Draft& draft, const Names& values) { keep<extra::root_folder>(draft, {existing_folder(draft, values[0])}); },
         fixed},
     JobFlag{"e:", any_pbs, output_path<&Description::error>},
-    JobFlag{"f", any_pbs, keep<extra::fault_tolerant>},
+    JobFlag{"f", any_pbs,
+            [](Draft& draft, const Names& values) {
+              draft.job.survives_node_loss = true;
+              keep<extra::fault_tolerant>(draft, values);
+            }},
     JobFlag{"F:", torque_only, script_arguments, fixed},
     JobFlag{"h", any_pbs, [](Draft& draft, const Names& /*values*/) { draft.job.hold = true; }, fixed},
     JobFlag{"i:", torque_only, keep_number<extra::idle_slot_limit>, fixed},

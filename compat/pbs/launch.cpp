@@ -36,8 +36,9 @@ std::vector<Staged> staged_files(const Description& description, std::string_vie
 
 class Launcher {
  public:
-  Launcher(Backend& backend, const Job& job, const Run& run, Launch& launch)
+  Launcher(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch)
       : backend_(backend),
+        home_(home),
         site_(backend.state().site),
         job_(job),
         description_(job.description),
@@ -51,9 +52,9 @@ class Launcher {
     write_node_files();
     set_program();
     set_limits();
-    add_stage_in();
+    if (!launch_.is_outpost) add_stage_in();
     add_scripts();
-    add_stage_out();
+    if (!launch_.is_outpost) add_stage_out();
   }
 
  private:
@@ -97,7 +98,7 @@ class Launcher {
       for (const Index gpu : share.gpus.elements()) gpus += fmt::format("{}-gpu{}\n", share.host, gpu);
     }
     // Open MPI takes only the folder from PBS_NODEFILE, and adds the job's id.
-    const std::string path = backend_.home().spool() + "/" + id_;
+    const std::string path = home_.spool() + "/" + id_;
     launch_.files.push_back({launch_.environment["PBS_NODEFILE"] = path, std::move(hosts)});
     if (!gpus.empty()) launch_.files.push_back({launch_.environment["PBS_GPUFILE"] = path + "gpu", std::move(gpus)});
   }
@@ -129,9 +130,11 @@ class Launcher {
       main.words.insert(main.words.begin(),
                         {"/bin/sh", "-c", R"(exec unshare -c --root="$PBS_O_ROOTDIR" "$SHELL" -s "$@" <"$0")"});
     }
-    main.output = description_.join == Join::into_error ? destination(description_.error, 'e')
-                                                        : destination(description_.output, 'o');
-    if (description_.join == Join::none) main.error = destination(description_.error, 'e');
+    if (!description_.interactive) {
+      main.output = description_.join == Join::into_error ? destination(description_.error, 'e')
+                                                          : destination(description_.output, 'o');
+      if (description_.join == Join::none) main.error = destination(description_.error, 'e');
+    }
     launch_.keep_undeliverable = true;
     launch_.umask =
         std::strtoul(setting_or(description_.extras, extra::umask, "077").c_str(), nullptr, 8) & ACCESSPERMS;
@@ -173,7 +176,7 @@ class Launcher {
             .purpose = inward ? "staging in " + far : "staging out " + near + ", which is still there,"};
   }
 
-  [[nodiscard]] std::string staged_list() const { return spool_path(backend_.home(), run_.key, "staged"); }
+  [[nodiscard]] std::string staged_list() const { return spool_path(home_, run_.key, "staged"); }
 
   void add_stage_in() {
     for (const Staged& file : staged_files(description_, extra::stage_in))
@@ -191,22 +194,26 @@ class Launcher {
 
   void add_script(std::vector<Step>& steps, const std::string& kind, const Names& arguments) const {
     const auto add = [&](const std::string& path, const std::string& user, bool optional) {
-      Program program{.words = literally({path}), .host = launch_.main.host};
+      Program program{.words = literally({path}), .host = launch_.is_outpost ? "" : launch_.main.host};
       program.words.insert(program.words.end(), arguments.begin(), arguments.end());
       if (!user.empty())
         program.variables = {{"PBS_NODEFILE", launch_.environment["PBS_NODEFILE"]}, {"PBS_NODENUM", "0"}};
       steps.push_back({.program = std::move(program),
                        .user = user,
                        .optional = optional,
-                       .into_job_files = true,
+                       .into_job_files = !launch_.is_outpost,
                        .purpose = "the " + kind});
     };
     const std::string suffix = setting_or(description_.extras, extra::script_suffix);
-    const std::string site_script = fmt::format("{}/{}", backend_.home().site_scripts(), kind);
-    const std::string named = site_script + "." + suffix;
-    const bool has_named =
-        !suffix.empty() && !contains(suffix, '/') && suffix != "user" && ::access(named.c_str(), F_OK) == 0;
-    add(has_named ? named : site_script, "root", true);
+    const std::string site_script = fmt::format("{}/{}", home_.site_scripts(), kind);
+    if (launch_.is_outpost) {
+      add(site_script + ".parallel", "root", true);
+      return add(site_script + ".user.parallel", "", true);
+    }
+    const bool has_suffix = !suffix.empty() && !contains(suffix, '/') && !suffix.starts_with("user");
+    if (has_suffix) add(site_script + "." + suffix, "root", true);
+    add(site_script, "root", true);
+    if (has_suffix) steps.back().replaced_by = site_script + "." + suffix;
     add(site_script + ".user", "", true);
     if (const std::string* own = find_in(description_.resources, kind))
       add(own->starts_with('/') ? *own : description_.submit_folder + "/" + *own, "", false);
@@ -225,6 +232,7 @@ class Launcher {
   }
 
   Backend& backend_;
+  const Home& home_;
   const Site& site_;
   const Job& job_;
   const Description& description_;
@@ -236,8 +244,8 @@ class Launcher {
 
 }  // namespace
 
-void complete_launch(Backend& backend, const Job& job, const Run& run, Launch& launch) {
-  Launcher(backend, job, run, launch).complete();
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch) {
+  Launcher(backend, home, job, run, launch).complete();
 }
 
 void check_staging(const Description& description) {

@@ -15,7 +15,8 @@ Account owner_for(const Command& command, Description& description) {
   Account owner = command.caller;
   if (const std::string* proxy = find_in(description.extras, extra::proxy_user)) {
     // Acting as somebody else is more than a manager's right, unless that manager is root.
-    if (command.caller.uid != 0) refuse(Kind::forbidden, "only root may submit a job for another user (-P)");
+    if (command.caller.uid != 0 || !command.is_manager())
+      refuse(Kind::forbidden, "only root may submit a job for another user (-P)");
     const auto [user, group] = cut(*proxy, ':');
     const std::optional<Account> account = find_account(std::string(user));
     if (!account) refuse("-P: there is no user {}", user);
@@ -86,7 +87,7 @@ JobId submit(Command& command, const Submission& submission) {
 }
 
 void interact(Command& command, JobId id, const std::string& name) {
-  command.out("qsub: waiting for job {} to start\n", name);
+  if (!command.call.submission.value().accepted) command.out("qsub: waiting for job {} to start\n", name);
   attach_to_job(
       command, id, [name](Command& started) { started.out("qsub: job {} ready\n\n", name); },
       [name](Command& ended, const Outcome& outcome) {

@@ -67,7 +67,7 @@ Attributes queue_status(Command& command, const Queue& queue) {
 
 std::string node_state(const State& state, const Machine& machine) {
   Names states;
-  if (!machine.up) states.emplace_back("down");
+  if (!machine.up()) states.emplace_back("down");
   if (machine.node.offline || machine.node.leaving) states.emplace_back("offline");
   const bool exclusive = std::ranges::any_of(machine.runs, [&](const RunKey& key) {
     return sharing_of(state.layout(), state.layout().host(machine.node.id), state.find_job(key.job)->demand.request) ==
@@ -88,7 +88,7 @@ Attributes node_status(Command& command, const Machine& machine) {
     if (!node.memory && node.hardware)
       reported.emplace_back("resources_available.mem", fmt::format("{:.0f}kb", node.hardware->memory / kibibyte));
     reported.emplace_back("resources_assigned.ncpus", std::to_string(machine.busy_slots.size()));
-  } else if (node.hardware && machine.up) {
+  } else if (node.hardware && machine.up()) {
     reported.emplace_back("status", mom_status(command, machine, *node.hardware));
   }
   if (!node.declared.gpus && node.gpus() > 0) reported.emplace_back("gpus", std::to_string(node.gpus()));

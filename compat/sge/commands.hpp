@@ -43,10 +43,8 @@ void qquota(Command& command, const Options& options);
 void qacct(Command& command, const Options& options);
 void qconf(Command& command, const Options& given);
 std::string qconf_flags();
-/// Whether the list of submit or admin hosts, which begins as every host, has this one.
-bool is_listed_host(const State& state, std::string_view list, const std::string& host);
 
-void complete_launch(Backend& backend, const Job& job, const Run& run, Launch& launch);
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch);
 /// What tells a process which host of the job it is on, and which cores it has there.
 void localise(const State& state, const Job& job, const Run& run, const Share& share, Program& program);
 void record(Backend& backend, const Happening& happening, Paperwork& paperwork);

@@ -203,10 +203,12 @@ Seconds load_report_interval(const Site& site) {
       std::max<std::int64_t>(1, std::llround(parse_duration(configured(site, "load_report_time"), Notation::grid)))};
 }
 
-Names load_sensors(const Site& site) {
+Names load_sensors(const Site& site, const std::string& host) {
   Names sensors = split(configured(site, "load_sensor"), ", ");
-  for (const std::string& host : hosts_with_configuration(site)) {
-    for (const std::string& program : split(configured(site, "load_sensor", host), ", ")) add_once(sensors, program);
+  for (const std::string& own : hosts_with_configuration(site)) {
+    if (host.empty() ? !same_host(own, site.server_name) && !contains(site.virtual_nodes, own) : !same_host(own, host))
+      continue;
+    for (const std::string& program : split(configured(site, "load_sensor", own), ", ")) add_once(sensors, program);
   }
   return sensors;
 }

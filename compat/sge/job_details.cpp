@@ -136,7 +136,7 @@ void print_job_details(Command& command, const Job& job) {
   }
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("SGE_O_"); });
   line("sge_o_workdir", description.submit_folder);
-  line("sge_o_host", command.site().server_name);
+  line("sge_o_host", job.submit_host);
   if (description.not_before)
     line("execution_time", command.time_text(*description.not_before, "%a %b %e %H:%M:%S %Y"));
   line("account", description.account.empty() ? "sge" : description.account);
@@ -147,8 +147,7 @@ void print_job_details(Command& command, const Job& job) {
   line("hard resource_list", join_assignments(shown_resources(job)));
   line("soft resource_list", join_assignments(description.soft_resources));
   line("mail_options", description.mail_points);
-  line("mail_list",
-       description.mail_users.empty() ? job.demand.owner + "@" + command.site().server_name : description.mail_users);
+  line("mail_list", description.mail_users.empty() ? job.demand.owner + "@" + job.submit_host : description.mail_users);
   line("notify", description.extras.contains(extra::notify) ? "TRUE" : "FALSE");
   line("job_name", description.name);
   line("stdout_path_list", description.output, "NONE:NONE:");

@@ -22,8 +22,9 @@ std::string binding_type(const Job& job) {
 
 class Launcher {
  public:
-  Launcher(Backend& backend, const Job& job, const Run& run, Launch& launch)
+  Launcher(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch)
       : backend_(backend),
+        home_(home),
         state_(backend.state()),
         job_(job),
         description_(job.description),
@@ -39,7 +40,7 @@ class Launcher {
     set_variables();
     set_program();
     set_limits();
-    add_steps();
+    if (!launch_.is_outpost) add_steps();
   }
 
  private:
@@ -149,13 +150,13 @@ class Launcher {
                  {"SGE_STDERR_PATH", shown_path(main.error.value_or(main.output))},
                  {"SGE_ACCOUNT", description_.account.empty() ? "sge" : description_.account},
                  {"SGE_CELL", "default"},
-                 {"SGE_JOB_SPOOL_DIR", backend_.home().spool()},
-                 {"SGE_ROOT", backend_.home().sge_root()},
+                 {"SGE_JOB_SPOOL_DIR", home_.spool()},
+                 {"SGE_ROOT", home_.sge_root()},
                  {"ARC", own_architecture()},
                  {"SGE_ARCH", own_architecture()},
-                 {"SGE_BINARY_PATH", backend_.home().sge_root() + "/bin/" + own_architecture()}};
+                 {"SGE_BINARY_PATH", home_.sge_root() + "/bin/" + own_architecture()}};
     if (environment_ != nullptr) {
-      launch_.files.push_back({spool_path(backend_.home(), run_.key, "pe_hostfile"), host_file()});
+      launch_.files.push_back({spool_path(home_, run_.key, "pe_hostfile"), host_file()});
       own.insert({{"PE", environment_->name}, {"PE_HOSTFILE", launch_.files.back().path}});
     }
     launch_.environment.try_emplace("SGE_O_LOGNAME", job_.demand.owner);
@@ -267,7 +268,7 @@ class Launcher {
                           {"pe", run_.allocation.environment},
                           {"pe_slots", std::to_string(run_.allocation.slots())},
                           {"pe_hostfile", setting_or(launch_.environment, "PE_HOSTFILE")},
-                          {"sge_root", backend_.home().sge_root()},
+                          {"sge_root", home_.sge_root()},
                           {"sge_cell", "default"},
                           {"processors", "UNDEFINED"},
                           {"stdout_path", setting_or(launch_.environment, "SGE_STDOUT_PATH")},
@@ -313,6 +314,7 @@ class Launcher {
   }
 
   Backend& backend_;
+  const Home& home_;
   const State& state_;
   const Job& job_;
   const Description& description_;
@@ -326,8 +328,8 @@ class Launcher {
 
 }  // namespace
 
-void complete_launch(Backend& backend, const Job& job, const Run& run, Launch& launch) {
-  Launcher(backend, job, run, launch).complete();
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch) {
+  Launcher(backend, home, job, run, launch).complete();
 }
 
 void localise(const State& state, const Job& job, const Run& run, const Share& share, Program& program) {

@@ -1,5 +1,6 @@
 #include "compat/sge/objects.hpp"
 
+#include "compat/hosts.hpp"
 #include "compat/resources.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
@@ -160,7 +161,7 @@ constexpr std::string_view slots_are_stated = "complex_values slots";
 
 std::string load_values(const Node& node, const State& state) {
   const Machine* machine = node.name == "global" ? nullptr : state.find_machine(node.name);
-  if (machine == nullptr || !machine->up) return "NONE";
+  if (machine == nullptr || !machine->up()) return "NONE";
   const Host& host = state.layout().host(machine->node.id);
   Names items{"arch=" + host_architecture(host)};
   for (const Resource& complex : stock_complexes()) {

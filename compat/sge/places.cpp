@@ -134,7 +134,7 @@ std::string instance_state(const State& state, const Instance& instance) {
         {'C', state.calendar_mode(instance) == Calendar::Mode::suspended},
         {'D', state.calendar_mode(instance) == Calendar::Mode::off},
         {'d', disabled},
-        {'u', !machine.up},
+        {'u', !machine.up()},
         {'E', queue.failed_hosts.contains(machine.node.name)},
         {'o', state.layout().instance_of({machine.node.id, {}, queue.name}).queue == nullptr},
         {'s', instance.suspended},
@@ -163,7 +163,7 @@ std::vector<std::pair<const Run*, const Share*>> runs_in(const State& state, con
 }
 
 std::optional<Amount> host_amount(const Layout& layout, const Host& host, std::string_view name) {
-  if (!host.machine->up) return std::nullopt;
+  if (!host.machine->up()) return std::nullopt;
   if (!fact_for(name).empty()) {
     const auto value = layout.value({.host = static_cast<std::uint32_t>(&host - layout.hosts.data())}, fact_for(name));
     return value ? std::optional(value->amount) : std::nullopt;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "compat/hosts.hpp"
 #include "compat/resources.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
@@ -172,20 +173,6 @@ void remove_configuration(Command& command, const Names& values) {
   command.err("{} removed \"{}\" from configuration list\n", command.who(), scope);
 }
 
-/// The exceptions to "the server and every node" are kept as options, one for each host.
-std::string host_option(std::string_view list, std::string_view host) { return fmt::format("{} host {}", list, host); }
-
-Names listed_hosts(const State& state, std::string_view list) {
-  std::set<std::string> hosts{state.site.server_name};
-  for (const auto& [id, machine] : state.machines) hosts.insert(machine.node.name);
-  const std::string prefix = host_option(list, "");
-  for (const auto& [name, value] : state.site.options) {
-    if (name.starts_with(prefix)) hosts.insert(name.substr(prefix.size()));
-  }
-  std::erase_if(hosts, [&](const std::string& host) { return !is_listed_host(state, list, host); });
-  return {hosts.begin(), hosts.end()};
-}
-
 void change_host_list(Command& command, std::string_view list, const std::string& hosts, bool adds) {
   const std::string_view noun = list == "admin" ? "administrative" : list;
   for (const std::string& host : host_list(command.state(), hosts)) {
@@ -197,7 +184,7 @@ void change_host_list(Command& command, std::string_view list, const std::string
     }
     if (!adds && list == "admin" && host == command.site().server_name)
       refuse("denied: can't delete master host \"{}\" from admin host list", host);
-    reconfigure(command, [&](Change& change) { change.site().options[host_option(list, host)] = adds ? "y" : "n"; });
+    reconfigure(command, [&](Change& change) { set_listed_host(change.site(), list, host, adds); });
     adds ? command.err("{} added to {} host list\n", host, noun)
          : command.err("{} removed \"{}\" from {} host list\n", command.who(), host, noun);
   }
@@ -290,11 +277,6 @@ void change_quota(Command& command, const std::string& key, const std::string& v
     rule->ceilings = std::move(given.ceilings);
   });
   command.out("{} modified \"{}\" in resource quota set list\n", command.who(), name);
-}
-
-bool is_listed_host(const State& state, std::string_view list, const std::string& host) {
-  const bool usually = host == state.site.server_name || state.find_machine(host) != nullptr;
-  return setting_or(state.site.options, host_option(list, host), usually ? "y" : "n") == "y";
 }
 
 std::vector<QconfAction> other_actions() {

@@ -1,3 +1,4 @@
+#include "compat/hosts.hpp"
 #include "compat/launching.hpp"
 #include "compat/reasons.hpp"
 #include "compat/sge/commands.hpp"
@@ -16,7 +17,7 @@ bool is_on(const Description& description, std::string_view key) { return settin
 
 void check_owner(const Command& command) {
   const Site& site = command.site();
-  if (!is_listed_host(command.state(), "submit", site.server_name))
+  if (command.remote_host.empty() && !is_listed_host(command.state(), submit_hosts, site.server_name))
     refuse(Kind::forbidden, "host \"{}\" is no submit host", site.server_name);
   if (command.caller.uid < parse_count(configured(site, "min_uid")) ||
       command.caller.gid < parse_count(configured(site, "min_gid"))) {
@@ -194,7 +195,7 @@ void take_status(Command& command, const Outcome& outcome) {
 
 void interact(Command& command, JobId id, const Description& description) {
   const bool verbose = command.call.command == "qlogin" || is_on(description, extra::verbose);
-  if (verbose)
+  if (verbose && !command.call.submission.value().accepted)
     command.err("Your job {} (\"{}\") has been submitted\nwaiting for interactive job to be scheduled ...\n",
                 number(id), description.name);
   const auto on_start = [verbose, id](Command& started) {
@@ -341,7 +342,7 @@ void qrsh(Command& command, const Options& options) {
   program.closes_input = options.has("nostdin");
   if (options.has("verbose")) command.err("starting a task of job {} on {}\n", number(*id), share.host);
   if (!program.closes_input) command.replies.emplace_back(Attached{});
-  command.start_task(std::move(task), take_status);
+  command.start_task(std::move(task), share.agent, take_status);
   command.await_channels();
 }
 

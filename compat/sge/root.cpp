@@ -23,7 +23,7 @@ std::string own_architecture() {
 
 std::string accounting_file(const Home& home) { return home.sge_root() + "/default/common/accounting"; }
 
-void write_root(const Home& home, const Site& site) {
+void write_root(const Home& home, const std::string& server_name) {
   const std::string root = home.sge_root();
   const std::string common = root + "/default/common";
   for (const std::string& folder : {root, root + "/bin", root + "/util", root + "/default", common})
@@ -47,7 +47,7 @@ void write_root(const Home& home, const Site& site) {
   };
   put(common + "/settings.sh", bourne, 0644);
   put(common + "/settings.csh", c_shell, 0644);
-  put(common + "/act_qmaster", site.server_name + "\n", 0644);
+  put(common + "/act_qmaster", server_name + "\n", 0644);
   put(root + "/util/arch", fmt::format("#!/bin/sh\necho {}\n", own_architecture()), 0755);
 }
 

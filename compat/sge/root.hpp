@@ -11,6 +11,6 @@ std::string own_architecture();
 std::string accounting_file(const Home& home);
 
 /// Makes the `$SGE_ROOT` tree, in which old scripts and MPI libraries look for settings and commands.
-void write_root(const Home& home, const Site& site);
+void write_root(const Home& home, const std::string& server_name);
 
 }  // namespace oneq::sge

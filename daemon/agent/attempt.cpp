@@ -49,12 +49,6 @@ std::string failure_of(const Step& step, const Outcome& outcome) {
   return fmt::format("{} failed with status {}", step.purpose, outcome.exit_code);
 }
 
-std::string start_of(const Descriptor& file) {
-  std::string text(1U << 20U, '\0');
-  text.resize(std::max<ssize_t>(::pread(file.get(), text.data(), text.size(), 0), 0));
-  return text;
-}
-
 }  // namespace
 
 Attempt::Attempt(Launch launch, const Home& home, Supervision& supervision)
@@ -64,7 +58,8 @@ Report Attempt::run() {
   began_ = Clock::now();
   try {
     workspace_.prepare();
-    if (run_steps_before()) run_main();
+    divert_unshared_output();
+    if (run_steps_before()) launch_.is_outpost ? stand_by() : run_main();
     run_steps_after();
   } catch (const SpawnFailure& failure) {
     report_.outcome = {.cause = Cause::not_started, .message = failure.message};
@@ -92,9 +87,11 @@ bool Attempt::run_steps_before() {
     const std::optional<Outcome> outcome = run_step(step);
     if (!outcome || !failed(*outcome)) continue;
     report_.outcome = {Cause::prologue_failed, outcome->exit_code, outcome->signal, failure_of(step, *outcome)};
+    report_.outcome.by_site_script = !step.user.empty();
     return false;
   }
-  if (stopping_) report_.outcome = {.cause = Cause::not_started, .message = "it was stopped before it began"};
+  if (stopping_ && !launch_.is_outpost)
+    report_.outcome = {.cause = Cause::not_started, .message = "it was stopped before it began"};
   return !stopping_;
 }
 
@@ -124,7 +121,8 @@ std::optional<Outcome> Attempt::run_step(const Step& step) {
   const Program program = filled_in(step.program);
   if (step.optional) {
     struct stat file {};
-    if (::stat(program.words.front().c_str(), &file) != 0) return std::nullopt;
+    if (::stat(program.words.front().c_str(), &file) != 0 || ::access(step.replaced_by.c_str(), F_OK) == 0)
+      return std::nullopt;
     if ((file.st_mode & (S_IWGRP | S_IWOTH)) != 0 || (file.st_uid != 0 && file.st_uid != ::geteuid())) {
       return Outcome{.exit_code = 1, .message = "it must belong to the administrator, and be writable by nobody else"};
     }
@@ -141,8 +139,8 @@ std::optional<Outcome> Attempt::run_step(const Step& step) {
   const std::array collected{memory_file(""), memory_file("")};
   request.streams = {-1, collected[0].get(), collected[1].get()};
   const Outcome outcome = run_helper(request, step.optional ? std::optional(longest_site_script) : std::nullopt);
-  say(STDOUT_FILENO, start_of(collected[0]));
-  say(STDERR_FILENO, start_of(collected[1]));
+  say(STDOUT_FILENO, start_of_file(collected[0]));
+  say(STDERR_FILENO, start_of_file(collected[1]));
   return outcome;
 }
 
@@ -167,8 +165,9 @@ pid_t Attempt::start(const Program& program) {
   if (!program.channel) return spawn(request);
   Relay relay(*program.channel, program.terminal, workspace_.owner().uid);
   request.streams = relay.process_ends();
+  if (!program.output.path.empty()) request.streams[STDOUT_FILENO] = -1;
   relay.started(spawn(request));
-  if (program.closes_input) relay.take_input("");
+  if (program.closes_input) relay.take_input("", 1);
   return relays_.emplace(*program.channel, std::move(relay)).first->second.process();
 }
 
@@ -182,15 +181,26 @@ pid_t Attempt::with_job_files(const std::function<pid_t()>& start_process) {
       return process;
     } catch (const SpawnFailure& failure) {
       const bool is_output = failure.stage == SpawnFailure::Stage::output;
-      if (!launch_.keep_undeliverable || undelivered_.size() == 2 ||
+      if (!launch_.keep_undeliverable || undelivered_.size() >= 2 ||
           !(is_output || (failure.stage == SpawnFailure::Stage::error && main.error))) {
         throw;
       }
-      Destination& destination = is_output ? main.output : *main.error;
-      const std::string kept = workspace_.make_undelivered(is_output ? "OU" : "ER");
-      undelivered_.push_back({kept, std::exchange(destination, {kept}), failure.message});
+      keep_for_later(is_output ? STDOUT_FILENO : STDERR_FILENO, failure.message);
     }
   }
+}
+
+void Attempt::keep_for_later(int stream, std::string reason) {
+  Destination& destination = stream == STDOUT_FILENO ? launch_.main.output : *launch_.main.error;
+  const std::string kept = workspace_.make_undelivered(stream == STDOUT_FILENO ? "OU" : "ER");
+  undelivered_.push_back({kept, stream, std::exchange(destination, {kept}), std::move(reason)});
+}
+
+void Attempt::divert_unshared_output() {
+  const Program& main = launch_.main;
+  const std::string reason = "the output could not be sent to the host that the job came from";
+  if (!workspace_.is_shared_with_submitter(main.output)) keep_for_later(STDOUT_FILENO, reason);
+  if (main.error && !workspace_.is_shared_with_submitter(*main.error)) keep_for_later(STDERR_FILENO, reason);
 }
 
 void Attempt::say(int stream, const std::string& text) {
@@ -211,13 +221,27 @@ void Attempt::say(int stream, const std::string& text) {
   }
 }
 
-void Attempt::run_main() {
-  awaited_ = report_.session = with_job_files([&] { return start(launch_.main); });
+void Attempt::begin() {
   began_ = Clock::now();
   next_sample_ = began_ + (launch_.limits.memory ? 250ms : 1000ms);
   supervision_.note_progress({report_.key, report_.session});
   if (suspended_) suspend_at_ = began_;
   main_is_running_ = true;
+}
+
+void Attempt::stand_by() {
+  awaited_outcome_.reset();
+  // The script may be slow to begin, so here the walltime counts from the first task.
+  while (!stopping_ && task_hosts_.empty()) pump();
+  begin();
+  while (!stopping_ || (reap() && !relays_.empty())) pump();
+  main_is_running_ = false;
+  end_all_processes();
+}
+
+void Attempt::run_main() {
+  awaited_ = report_.session = with_job_files([&] { return start(launch_.main); });
+  begin();
   const Outcome outcome = await();
   main_is_running_ = false;
   report_.outcome.exit_code = outcome.exit_code;
@@ -227,14 +251,23 @@ void Attempt::run_main() {
   if (!launch_.main.channel) say(STDERR_FILENO, notice_);
 }
 
-/// The job itself may have made the folder that was missing.
+bool Attempt::send_by_courier(const std::string& file, int stream) {
+  Program courier{.words = launch_.courier, .folder = "/", .input = file};
+  courier.words.push_back(std::to_string(stream));
+  Spawn request = workspace_.for_owner(courier);
+  request.limits_from = nullptr;
+  return !failed(run_helper(request, std::nullopt));
+}
+
 void Attempt::deliver_late() {
-  for (const auto& [kept, destination, reason] : undelivered_) {
+  for (const auto& [kept, stream, destination, reason] : undelivered_) {
+    // The job itself may have made the folder that was missing.
     const Program copy{.words = {"cat", kept}, .output = destination, .error = Destination{}};
-    if (failed(run_helper(workspace_.for_owner(copy), std::nullopt))) {
-      remark(fmt::format("{}; the output is kept in {}", reason, kept));
-    } else {
+    if (launch_.courier.empty() ? !failed(run_helper(workspace_.for_owner(copy), std::nullopt))
+                                : send_by_courier(kept, stream)) {
       ::unlink(kept.c_str());
+    } else {
+      remark(fmt::format("{}; the output is kept in {}", reason, kept));
     }
   }
 }
@@ -253,9 +286,14 @@ void Attempt::handle(Message message) {
           [&](const StopRun& order) { stop(order.termination.value_or(launch_.termination)); },
           [&](const SignalRun& order) { signal(order); },
           [&](const SetLimits& order) { launch_.limits = order.limits; },
-          [&](const StartTask& order) { start_task(order); },
-          [&](Data& data) { with_relay(data.channel, [&](Relay& relay) { relay.take_input(std::move(data.bytes)); }); },
-          [&](const Received& receipt) { with_relay(receipt.channel, [](Relay& relay) { relay.output_received(); }); },
+          [&](const StartTask& order) { start_task(order); }, [&](const Attach& order) { repeat_on(order.channel); },
+          [&](const UsedElsewhere& used) { elsewhere_[used.agent] = used; },
+          [&](Data& data) {
+            with_relay(data.channel, [&](Relay& relay) { relay.take_input(std::move(data.bytes), data.sequence); });
+          },
+          [&](const Received& receipt) {
+            with_relay(receipt.channel, [&](Relay& relay) { relay.output_received(receipt.sequence); });
+          },
           [&](const Resized& size) { with_relay(size.channel, [&](Relay& relay) { relay.resize(size.terminal); }); },
           [&](const Closed& closed) { close_channel(closed.channel); }, [](const auto& /*not for a run*/) {}},
       message);
@@ -281,11 +319,20 @@ void Attempt::perform(const Method& method, int usual_signal) {
   }
 }
 
+bool Attempt::repeat_on(std::uint64_t channel) {
+  const Relay* relay = find_in(relays_, channel);
+  const Outcome* outcome = find_in(closed_, channel);
+  if (relay != nullptr) relay->repeat(supervision_.agent());
+  if (outcome != nullptr) supervision_.agent().send(Closed{channel, *outcome});
+  return relay != nullptr || outcome != nullptr;
+}
+
 void Attempt::start_task(const StartTask& order) {
   const Program& program = order.program;
   const auto refuse_task = [&](const std::string& reason) {
     supervision_.agent().send(Closed{program.channel.value_or(0), {.cause = Cause::not_started, .message = reason}});
   };
+  if (repeat_on(program.channel.value_or(0))) return;
   if (stopping_) return refuse_task("the job is ending");
   std::erase_if(task_hosts_, [&](const auto& task) { return !relays_.contains(task.first); });
   const auto on_same_host = [&](const auto& task) { return task.second == program.host; };
@@ -303,16 +350,12 @@ void Attempt::start_task(const StartTask& order) {
 
 void Attempt::close_channel(std::uint64_t channel) {
   const auto relay = relays_.extract(channel);
+  if (relay) closed_[channel] = {.signal = SIGKILL};
   if (channel == launch_.main.channel) {
     stop({SIGHUP, 2s});
-  } else if (relay && !relay.mapped().has_exited()) {
+  } else if (relay && !relay.mapped().outcome()) {
     ::kill(-relay.mapped().process(), SIGKILL);
   }
-}
-
-void Attempt::lose_channels() {
-  if (launch_.main.channel) close_channel(*launch_.main.channel);
-  while (!relays_.empty()) close_channel(relays_.begin()->first);
 }
 
 void Attempt::stop(const Termination& termination) {
@@ -349,19 +392,25 @@ void Attempt::enforce_limits() {
     sampled_memory_ = sample.memory;
     const bool watched = hard.memory || hard.cpu_time || soft.memory || soft.cpu_time;
     next_sample_ = now + std::clamp<Clock::duration>((now - began_) / 2, 250ms, watched ? 1s : 30s);
-    supervision_.note_progress({report_.key, report_.session, sampled_});
+    supervision_.note_progress(
+        {report_.key, report_.session, sampled_, sample.memory, std::chrono::floor<Seconds>(now - began_)});
   }
   const Amount walltime = seconds_in(now - began_);
-  const Amount cpu_time = seconds_in(sampled_.cpu_time());
+  Amount cpu_time = seconds_in(sampled_.cpu_time());
+  Amount memory = sampled_memory_;
+  for (const auto& [agent, used] : elsewhere_) {
+    cpu_time += seconds_in(used.cpu_time);
+    memory += used.memory;
+  }
   const auto past = [](Amount used, const std::optional<Amount>& limit) { return limit && used >= *limit; };
   const auto whole = [](Amount amount) { return fmt::format("{:.0f}", std::ceil(amount)); };
   const auto size = [&](Amount bytes) { return whole(bytes / kibibyte) + "kb"; };
   if (past(walltime, hard.walltime)) exceed(Cause::over_walltime, "walltime", whole(walltime), whole(*hard.walltime));
   if (past(cpu_time, hard.cpu_time)) exceed(Cause::over_cpu_time, "cput", whole(cpu_time), whole(*hard.cpu_time));
-  if (past(sampled_memory_, hard.memory)) exceed(Cause::over_memory, "mem", size(sampled_memory_), size(*hard.memory));
+  if (past(memory, hard.memory)) exceed(Cause::over_memory, "mem", size(memory), size(*hard.memory));
 
   const bool late = past(walltime, soft.walltime);
-  if ((late || past(cpu_time, soft.cpu_time) || past(sampled_memory_, soft.memory)) && !std::exchange(warned_, true)) {
+  if ((late || past(cpu_time, soft.cpu_time) || past(memory, soft.memory)) && !std::exchange(warned_, true)) {
     ProcessTree::signal(late ? SIGUSR1 : SIGXCPU);
   }
 }
@@ -381,7 +430,9 @@ void Attempt::pump() {
 
   reap();
   for (auto entry = relays_.begin(); entry != relays_.end();) {
-    entry = entry->second.advance(supervision_.agent()) ? std::next(entry) : relays_.erase(entry);
+    const bool is_open = entry->second.advance(supervision_.agent());
+    if (!is_open) closed_[entry->first] = *entry->second.outcome();
+    entry = is_open ? std::next(entry) : relays_.erase(entry);
   }
   if (main_is_running_ && !awaited_outcome_) enforce_limits();
   if (main_is_running_ && suspend_at_ && Clock::now() >= *suspend_at_) {

@@ -29,8 +29,6 @@ class Attempt {
   Report run();
 
   void handle(Message message);
-  /// The agent has gone, and with it the commands at the other end of every channel.
-  void lose_channels();
 
  private:
   bool run_steps_before();
@@ -40,16 +38,25 @@ class Attempt {
   [[nodiscard]] Program filled_in(Program program) const;
   Outcome run_helper(const Spawn& request, std::optional<Seconds> patience);
   void run_main();
+  /// An outpost's counterpart of `run_main`.
+  void stand_by();
+  void begin();
   pid_t start(const Program& program);
   /// Starts a process that opens the job's output files, and keeps the output elsewhere if it cannot.
   pid_t with_job_files(const std::function<pid_t()>& start_process);
+  /// Keeps output here, for the courier, if its folder is not the one that the submitter sees.
+  void divert_unshared_output();
+  void keep_for_later(int stream, std::string reason);
   void deliver_late();
+  bool send_by_courier(const std::string& file, int stream);
   /// Appends to the job's output or error.
   void say(int stream, const std::string& text);
   /// Adds to what the job's record says.
   void remark(const std::string& text);
 
   void start_task(const StartTask& order);
+  /// False if the channel has never been used.
+  bool repeat_on(std::uint64_t channel);
   void close_channel(std::uint64_t channel);
   void signal(const SignalRun& order);
   void perform(const Method& method, int usual_signal);
@@ -76,10 +83,14 @@ class Attempt {
   pid_t awaited_ = 0;
   std::optional<Outcome> awaited_outcome_;
   std::map<std::uint64_t, Relay> relays_;
+  /// How the processes of closed channels ended, for a command that missed it.
+  std::map<std::uint64_t, Outcome> closed_;
+  ByName<UsedElsewhere> elsewhere_;
   /// By channel.
   std::map<std::uint64_t, std::string> task_hosts_;
   struct Undelivered {
     std::string kept_in;
+    int stream = 0;
     Destination destination;
     std::string reason;
   };

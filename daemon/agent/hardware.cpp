@@ -104,8 +104,6 @@ Hardware detect_hardware() {
   return hardware;
 }
 
-std::string boot_id() { return std::string(trim(read_file("/proc/sys/kernel/random/boot_id"))); }
-
 Amounts measure_load() {
   const Settings memory = fields_of("/proc/meminfo");
   Amounts load{{"mem_free", bytes_in(memory, "MemAvailable")}, {"swap_free", bytes_in(memory, "SwapFree")}};

@@ -7,9 +7,6 @@ namespace oneq {
 /// This machine, with only the cores that this process may use. hwloc's `HWLOC_SYNTHETIC` describes another.
 Hardware detect_hardware();
 
-/// Differs after every restart of the machine.
-std::string boot_id();
-
 /// Load averages and free memory, under the names that administrators know them by.
 Amounts measure_load();
 

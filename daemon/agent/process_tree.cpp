@@ -103,10 +103,25 @@ void ProcessTree::signal(int number) {
   for (const Process& process : descendants(none)) ::kill(process.id, number);
 }
 
-void ProcessTree::kill_session(pid_t session) {
-  for (const pid_t id : all_ids()) {
-    if (const auto process = read_process(id); process && process->session == session) ::kill(id, SIGKILL);
+Settings::value_type mark_of(const Home& home, const RunKey& key) {
+  return {run_variable, fmt::format("{}.{}.{}@{}", number(key.job), key.task, key.attempt, home.path)};
+}
+
+void ProcessTree::kill_orphans(const Home& home, const RunKey& key, pid_t session) {
+  const auto [name, value] = mark_of(home, key);
+  const std::string mark = '\0' + name + '=' + value + '\0';
+  // Stopped first, so that none can have a child that is missed.
+  std::set<pid_t> found;
+  for (std::size_t before = 1; std::exchange(before, found.size()) != found.size();) {
+    for (const pid_t id : all_ids()) {
+      const std::optional<Process> process = read_process(id);
+      if (!process || found.contains(id) || id == ::getpid()) continue;
+      const bool is_its = (session != 0 && process->session == session) || found.contains(process->parent) ||
+                          ('\0' + read_about(id, "environ")).find(mark) != std::string::npos;
+      if (is_its && ::kill(id, SIGSTOP) == 0) found.insert(id);
+    }
   }
+  for (const pid_t id : found) ::kill(id, SIGKILL);
 }
 
 }  // namespace oneq

@@ -4,9 +4,13 @@
 
 #include <set>
 
+#include "base/home.hpp"
 #include "model/run.hpp"
 
 namespace oneq {
+
+/// A variable in the environment of each of a run's processes.
+Settings::value_type mark_of(const Home& home, const RunKey& key);
 
 /// The processes below this one. A supervisor is its job's subreaper, so none can leave by daemonising.
 class ProcessTree {
@@ -22,8 +26,8 @@ class ProcessTree {
   Sample sample(std::optional<Amount> memory_limit);
   static void signal(int number);
 
-  /// For a job whose supervisor has died.
-  static void kill_session(pid_t session);
+  /// For a run whose supervisor has died: kills whatever bears its mark or is in its session, and their children.
+  static void kill_orphans(const Home& home, const RunKey& key, pid_t session);
 
  private:
   /// Processes that are known not to be the job's, and need not be read again for a sample.

@@ -43,7 +43,18 @@ void Relay::started(pid_t process) {
   if (!is_terminal_) far_ = {};
 }
 
-void Relay::take_input(std::string bytes) {
+void Relay::output_received(std::uint64_t sequence) {
+  if (sequence == outputs_sent_) output_in_flight_.reset();
+}
+
+void Relay::repeat(BlockingLink& link) const {
+  if (!input_) link.send(Received{channel_, inputs_taken_});
+  if (output_in_flight_) link.send(*output_in_flight_);
+}
+
+void Relay::take_input(std::string bytes, std::uint64_t sequence) {
+  if (sequence <= inputs_taken_) return;
+  inputs_taken_ = sequence;
   if (!bytes.empty()) {
     input_ = std::move(bytes);
   } else if (is_terminal_) {
@@ -73,18 +84,19 @@ void Relay::pass_input(BlockingLink& link) {
   input_->erase(0, written < 0 ? std::string::npos : written);
   if (!input_->empty()) return;
   input_.reset();
-  if (written >= 0) link.send(Received{channel_});  // a process that has closed its input is sent no more
+  if (written >= 0)
+    link.send(Received{channel_, inputs_taken_});  // a process that has closed its input is sent no more
 }
 
 bool Relay::advance(BlockingLink& link) {
   pass_input(link);
   for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
     if (output_in_flight_ || !near_.at(stream)) continue;
-    std::array<char, 1U << 16U> block;
+    std::array<char, max_block_size> block;
     const ssize_t got = ::read(near_.at(stream).get(), block.data(), block.size());
     if (got > 0) {
-      link.send(Data{channel_, stream, {block.data(), static_cast<std::size_t>(got)}});
-      output_in_flight_ = true;
+      output_in_flight_ = Data{channel_, stream, {block.data(), static_cast<std::size_t>(got)}, ++outputs_sent_};
+      link.send(*output_in_flight_);
       // A terminal has no lasting end of input, so whatever prompts next is told again.
       if (input_ended_) input_ = end_of_file;
     } else if (got == 0 || errno != EAGAIN) {

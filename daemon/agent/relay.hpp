@@ -17,11 +17,13 @@ class Relay {
   [[nodiscard]] std::array<int, 3> process_ends() const;
   void started(pid_t process);
   void exited(Outcome outcome) { outcome_ = std::move(outcome); }
-  [[nodiscard]] bool has_exited() const { return outcome_.has_value(); }
+  [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
   [[nodiscard]] pid_t process() const { return process_; }
 
-  void take_input(std::string bytes);
-  void output_received() { output_in_flight_ = false; }
+  void take_input(std::string bytes, std::uint64_t sequence);
+  void output_received(std::uint64_t sequence);
+  /// Says again whatever the command may have missed.
+  void repeat(BlockingLink& link) const;
   void resize(const Terminal& terminal) const;
 
   void add_interest(std::vector<pollfd>& descriptors) const;
@@ -38,7 +40,10 @@ class Relay {
   pid_t process_ = 0;
   std::optional<std::string> input_;
   bool input_ended_ = false;
-  bool output_in_flight_ = false;
+  std::uint64_t inputs_taken_ = 0;
+  /// The last output, until its receipt comes.
+  std::optional<Data> output_in_flight_;
+  std::uint64_t outputs_sent_ = 0;
   std::optional<Outcome> outcome_;
 };
 

@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "daemon/agent/attempt.hpp"
+#include "daemon/agent/control_group.hpp"
 #include "daemon/io/process.hpp"
 #include "encoding/tokens.hpp"
 
@@ -69,7 +70,6 @@ class Supervisor final : public Supervision {
       pass_on_messages();
     } else {
       agent_ = {};
-      attempt_->lose_channels();
     }
   }
 
@@ -121,7 +121,8 @@ void close_all_but(const std::set<int>& kept) {
 
 SupervisorFiles::SupervisorFiles(const Home& home, std::uint32_t number)
     : socket(fmt::format("{}/{}.sock", home.agent_folder(), number)),
-      record(fmt::format("{}/{}.run", home.agent_folder(), number)) {}
+      record(fmt::format("{}/{}.run", home.agent_folder(), number)),
+      group(fmt::format("{}/{}.cgroup", home.agent_folder(), number)) {}
 
 std::vector<std::uint32_t> SupervisorFiles::all(const Home& home) {
   std::vector<std::uint32_t> numbers;
@@ -145,6 +146,7 @@ std::optional<Message> SupervisorFiles::read_record() const {
 void SupervisorFiles::remove() const {
   ::unlink(socket.c_str());
   ::unlink(record.c_str());
+  destroy_control_group(group);
 }
 
 Descriptor start_supervisor(const Home& home, const SupervisorFiles& files) {
@@ -156,6 +158,7 @@ Descriptor start_supervisor(const Home& home, const SupervisorFiles& files) {
   if (child > 0) return std::move(near_end);
   try {
     close_all_but({far_end.get(), listener.get(), record.get()});
+    enter_own_control_group(files.group);
     Supervisor(home, std::move(far_end), std::move(listener), std::move(record)).run();
   } catch (const std::exception& error) {
     log("a supervisor failed: {}", error.what());

@@ -20,6 +20,8 @@ struct SupervisorFiles {
 
   std::string socket;
   std::string record;
+  /// Holds the path of its control group, if it has one.
+  std::string group;
 };
 
 /// Forks a supervisor, and returns the socket to it.

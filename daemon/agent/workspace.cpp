@@ -1,11 +1,14 @@
 #include "daemon/agent/workspace.hpp"
 
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 
+#include "base/folders.hpp"
+#include "daemon/agent/process_tree.hpp"
 #include "model/refusal.hpp"
 
 namespace oneq {
@@ -64,6 +67,7 @@ void Workspace::make_scratch() {
 
 Spawn Workspace::for_owner(const Program& program) const {
   Settings environment = identity_of(owner_);
+  environment.insert(mark_of(home_, launch_.key));
   if (!scratch_.empty()) environment.insert({{"TMPDIR", scratch_}, {"TMP", scratch_}});
   environment.insert(program.variables.begin(), program.variables.end());
   environment.insert(launch_.environment.begin(), launch_.environment.end());
@@ -73,10 +77,30 @@ Spawn Workspace::for_owner(const Program& program) const {
 
 Spawn Workspace::for_site(const Program& program, const Account& account) const {
   Settings environment = identity_of(account);
+  environment.insert(mark_of(home_, launch_.key));
   environment["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
   if (!scratch_.empty()) environment["TMPDIR"] = scratch_;
   environment.insert(program.variables.begin(), program.variables.end());
   return {program, account, account.gid, std::move(environment), "/"};
+}
+
+bool Workspace::is_shared_with_submitter(const Destination& destination) const {
+  const std::string& written = destination.path;
+  if (launch_.folders.empty() || written.empty() || written.starts_with("/dev/") || written.starts_with('~'))
+    return true;
+  const std::filesystem::path start = launch_.folder.empty() ? owner_.home : launch_.folder;
+  for (std::filesystem::path path = (start / written).lexically_normal(); path.has_relative_path();
+       path = path.parent_path()) {
+    const std::string* there = find_in(launch_.folders, path.string());
+    if (there == nullptr) continue;
+    // A file server may show root less than it shows the owner.
+    const int own = ::setfsuid(owner_.uid);
+    const std::optional<std::string> here = folder_signature(path);
+    const bool is_hidden = errno == EACCES;
+    ::setfsuid(own);
+    return here ? is_same_folder(*here, *there) : is_hidden;
+  }
+  return true;
 }
 
 std::string Workspace::make_undelivered(const std::string& name) const {

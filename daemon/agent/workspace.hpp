@@ -22,6 +22,8 @@ class Workspace {
   /// A site's script as `account`, with none of the environment that the job's owner chose.
   [[nodiscard]] Spawn for_site(const Program& program, const Account& account) const;
 
+  /// False if the host that the job came from has another folder under that path.
+  [[nodiscard]] bool is_shared_with_submitter(const Destination& destination) const;
   /// Makes a file, the owner's, for output that cannot go where it should.
   std::string make_undelivered(const std::string& name) const;
 

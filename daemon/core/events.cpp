@@ -39,6 +39,10 @@ void restore(State& state, Snapshot snapshot, Time now) {
   }
 }
 
+Sequel sequel_of_loss(const Job& job) {
+  return job.description.rerunnable.value_or(false) && !job.description.interactive ? Sequel::requeue : Sequel::finish;
+}
+
 Verdict verdict(const Dependency& dependency, const Job& parent) {
   const IndexSet tasks = dependency.task ? IndexSet::of(*dependency.task) : parent.tasks();
   const std::uint64_t total = tasks.size();

@@ -82,8 +82,11 @@ struct Progressed {
   RunKey key;
   int session = 0;
   Usage usage;
+  Seconds walltime{0};
+  std::string agent;
 };
 
+/// Nothing of a run is left on one agent's machine.
 struct Ended {
   RunKey key;
   int session = 0;
@@ -94,6 +97,19 @@ struct Ended {
   Sequel sequel = Sequel::finish;
   /// The queue is at fault on that host, and is closed there.
   bool blames_queue = false;
+  std::string agent;
+};
+
+/// Makes an agent's machine an outpost of a run, though none of its slots are there.
+struct Enlist {
+  RunKey key;
+  std::string agent;
+};
+
+/// Takes up a run that the state knows nothing of. `job` counts only if its job is not live.
+struct Adopt {
+  Job job;
+  Run run;
 };
 
 /// One change to the configuration, made whole or not at all.
@@ -106,14 +122,31 @@ struct Reconfigure {
 };
 
 struct AgentJoined {
-  Names nodes;
-  Hardware hardware;
-  std::string boot;
+  Agent agent;
+  /// Every run that it has started and not been told to forget.
   std::vector<RunKey> runs;
 };
 
 struct AgentLeft {
+  std::string agent;
+};
+
+/// An agent has been away for at least this long, by a clock that is never stepped.
+struct Silent {
+  std::string agent;
+  Seconds duration{0};
+};
+
+/// Somebody who can know says that nothing runs on a node any more.
+struct NodeGone {
+  NodeId node{};
+  std::string reason;
+};
+
+struct HealthReported {
   Names nodes;
+  /// Empty if all is well.
+  std::string fault;
 };
 
 struct LoadReported {
@@ -133,13 +166,15 @@ struct Tick {
 using Event =
     std::variant<event::Submit, event::Amend, event::SetHold, event::Cancel, event::Requeue, event::Signal,
                  event::Suspend, event::ClearError, event::SwapOrder, event::Start, event::Progressed, event::Ended,
-                 event::Reconfigure, event::AgentJoined, event::AgentLeft, event::LoadReported, event::Tick>;
+                 event::Reconfigure, event::AgentJoined, event::AgentLeft, event::LoadReported, event::Tick,
+                 event::Enlist, event::Adopt, event::Silent, event::NodeGone, event::HealthReported>;
 
 /// Something for an agent to do.
 struct Order {
   enum class Kind { launch, stop, signal, suspend, resume, set_limits };
   Kind kind = Kind::launch;
   RunKey key;
+  std::string agent;
   int signal = 0;
   std::optional<Seconds> grace;
 };
@@ -164,6 +199,7 @@ struct Effects {
   std::map<JobId, Job> finished_jobs;
   std::map<RunKey, Run> ended_runs;
 
+  Names removed_nodes;
   std::vector<Order> orders;
   std::vector<Notice> notices;
   /// Some job might start now that could not before.
@@ -178,6 +214,9 @@ void apply(State& state, Event event, Time now, Effects& effects);
 
 /// Fills an empty state with what the store holds.
 void restore(State& state, Snapshot snapshot, Time now);
+
+/// What becomes of a task whose run was lost.
+Sequel sequel_of_loss(const Job& job);
 
 enum class Verdict { pending, met, never };
 Verdict verdict(const Dependency& dependency, const Job& parent);

@@ -80,7 +80,13 @@ void Transition::on(event::Amend& amend) {
   }
   if (amend.dependencies != job.dependencies) refuse_cycle(job.id, amend.dependencies);
   if (amend.demand.request.limits != job.demand.request.limits) {
-    for (const Run* run : runs_of(job.id, job.running)) effects_.orders.push_back({Order::Kind::set_limits, run->key});
+    for (Run* run : runs_of(job.id, job.running)) {
+      const auto walltime = walltime_on(state_.layout(), amend.demand.request.limits.walltime, run->allocation);
+      if (run->longest_walltime)
+        run->longest_walltime = walltime ? std::max(walltime, run->longest_walltime) : walltime;
+      effects_.runs.insert(run->key);
+      tell_agents(*run, {Order::Kind::set_limits});
+    }
   }
   withdraw(live);
   unlink(live);

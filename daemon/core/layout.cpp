@@ -94,6 +94,12 @@ bool compares(Amount asked, Relation relation, Amount offered) {
   return asked == offered;
 }
 
+std::optional<Amount> walltime_on(const Layout& layout, std::optional<Amount> walltime, const Allocation& allocation) {
+  if (!layout.site().policy.scale_walltime || !walltime) return walltime;
+  const auto speed = [&](const Share& share) { return layout.host(share.node).speed(); };
+  return *walltime / speed(std::ranges::min(allocation.shares, {}, speed));
+}
+
 void NodeNames::add(const std::string& name, NodeId id) { ids_[lower(name)] = id; }
 
 void NodeNames::remove(const std::string& name) { ids_.erase(lower(name)); }

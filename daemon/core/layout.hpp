@@ -9,11 +9,26 @@
 
 namespace oneq {
 
+/// The program that speaks for one machine, while it is connected.
+struct Agent {
+  /// That of its node in lower case, or empty on the server's own machine.
+  std::string name;
+  Names nodes;
+  Hardware hardware;
+  std::string boot;
+  /// Its state folder.
+  std::string home;
+  /// As the server sees it; empty on the server's own machine.
+  std::string address;
+  /// When a machine that is only lent will be taken back.
+  std::optional<Time> expires;
+};
+
 /// A node, with what is true of it only while the server runs.
 struct Machine {
   Node node;
-  bool up = false;
-  std::string boot;
+  /// Null while it is down.
+  std::shared_ptr<const Agent> agent;
   std::set<RunKey> runs;
   IndexSet busy_slots;
   IndexSet busy_gpus;
@@ -21,6 +36,12 @@ struct Machine {
   std::shared_ptr<const Values> load;
   /// What the site's own sensors last said.
   Values sensed;
+  /// Since the last launch that worked: an entry for each that the node failed, and the owners of the others.
+  Names failed_launches;
+  /// For a moment after a restore, runs that followed one another may seem to share slots.
+  bool overlapping = false;
+
+  [[nodiscard]] bool up() const { return agent != nullptr; }
 };
 
 /// Finds nodes in any letter case, and by a short or a qualified name where that is unambiguous.
@@ -118,6 +139,9 @@ class Layout {
   const Values& sensed_globally_;
   std::unordered_map<NodeId, std::uint32_t> host_index_;
 };
+
+/// The walltime, stretched if the site does that for slow nodes.
+std::optional<Amount> walltime_on(const Layout& layout, std::optional<Amount> walltime, const Allocation& allocation);
 
 bool compares(Amount asked, Relation relation, Amount offered);
 

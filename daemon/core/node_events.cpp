@@ -74,16 +74,6 @@ void Transition::put_node(Node node) {
   attach(machine);
 }
 
-void Transition::attach(Machine& machine) {
-  const auto* agent = find_in(state_.agents, lower(machine.node.name));
-  machine.up = agent != nullptr;
-  if (agent == nullptr) return;
-  machine.boot = (*agent)->boot;
-  if (machine.node.hardware == (*agent)->hardware) return;
-  machine.node.hardware = (*agent)->hardware;
-  effects_.nodes.insert(machine.node.id);
-}
-
 void Transition::remove_node(NodeId id) {
   Machine& machine = state_.machines.at(id);
   if (machine.node.leaving && !machine.runs.empty()) return;
@@ -95,71 +85,9 @@ void Transition::remove_node(NodeId id) {
     effects_.site_changed = true;
   }
   state_.reconfigured();
+  effects_.removed_nodes.push_back(machine.node.name);
   state_.node_names.remove(machine.node.name);
   state_.machines.erase(id);
-}
-
-void Transition::on(const event::AgentJoined& joined) {
-  const auto agent = std::make_shared<const State::Agent>(State::Agent{joined.hardware, joined.boot});
-  std::set<NodeId> its_nodes;
-  state_.reconfigured();
-  for (const std::string& name : joined.nodes) {
-    state_.agents[lower(name)] = agent;
-    if (const auto id = state_.node_names.find_exact(name)) {
-      its_nodes.insert(*id);
-      attach(state_.machines.at(*id));
-    }
-  }
-  const std::set<RunKey> known(joined.runs.begin(), joined.runs.end());
-  for (const RunKey& key : known) {
-    if (!state_.runs.contains(key)) effects_.orders.push_back({Order::Kind::stop, key});
-  }
-  for (auto next = state_.runs.begin(); next != state_.runs.end();) {
-    Run& run = (next++)->second;
-    if (its_nodes.contains(run.allocation.shares.front().node)) reconcile(run, known.contains(run.key), joined.boot);
-  }
-  effects_.reschedule = true;
-}
-
-/// Repeats whatever an agent may have missed about a run.
-void Transition::reconcile(Run& run, bool known_to_agent, const std::string& boot) {
-  if (!known_to_agent && run.boot != boot) {
-    run.outcome = {.cause = Outcome::Cause::lost, .message = "its node restarted while it ran"};
-    const bool rerunnable = state_.jobs.at(run.key.job).job.description.rerunnable.value_or(false);
-    return end(run, now_, rerunnable ? Sequel::requeue : Sequel::finish);
-  }
-  if (!known_to_agent && run.sequel) {
-    run.outcome = {.cause = Outcome::Cause::not_started, .message = "it was stopped before it began"};
-    return end(run, now_, *run.sequel);
-  }
-  effects_.orders.push_back({known_to_agent ? Order::Kind::set_limits : Order::Kind::launch, run.key});
-  effects_.orders.push_back({run.suspended() ? Order::Kind::suspend : Order::Kind::resume, run.key});
-  if (run.sequel) effects_.orders.push_back({Order::Kind::stop, run.key});
-}
-
-void Transition::on(const event::AgentLeft& left) {
-  for (const std::string& name : left.nodes) {
-    state_.agents.erase(lower(name));
-    if (const auto id = state_.node_names.find_exact(name)) state_.machines.at(*id).up = false;
-  }
-}
-
-void Transition::on(event::LoadReported& report) {
-  const auto load = std::make_shared<const Values>(std::move(report.load));
-  for (const std::string& name : report.nodes) {
-    if (const auto id = state_.node_names.find_exact(name)) state_.machines.at(*id).load = load;
-  }
-  // Which meters a run is charged depends on what is sensed.
-  if (!report.sensed.empty()) state_.reconfigured();
-  for (auto& [name, values] : report.sensed) {
-    if (name.empty()) {
-      state_.sensed_globally = std::move(values);
-    } else if (const auto id = state_.node_names.find(name)) {
-      state_.machines.at(*id).sensed = std::move(values);
-    }
-  }
-  ++state_.revision;
-  effects_.reschedule = true;
 }
 
 }  // namespace oneq

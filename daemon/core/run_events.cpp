@@ -7,6 +7,17 @@ namespace {
 
 constexpr std::uint32_t longest_pause_doublings = 8;
 
+void record_usage(Run& run, const std::string& agent, const Usage& usage) {
+  if (run.outposts.empty()) {
+    run.usage = usage;
+    return;
+  }
+  if (!run.own_usage) run.own_usage = run.usage;
+  (agent == run.agent() ? *run.own_usage : run.outposts.at(agent).usage) = usage;
+  run.usage = *run.own_usage;
+  for (const auto& [name, outpost] : run.outposts) run.usage += outpost.usage;
+}
+
 }  // namespace
 
 std::vector<Run*> Transition::runs_of(JobId id, const IndexSet& tasks) {
@@ -23,8 +34,8 @@ void Transition::on(event::Start& start) {
   if (!job.waiting.contains(start.task)) refuse(Refusal::Kind::wrong_state, "job {} is not waiting", number(job.id));
   for (const Share& share : start.allocation.shares) {
     const Machine& machine = state_.machines.at(share.node);
-    if (!(machine.busy_slots & share.slots).empty() || !(machine.busy_gpus & share.gpus).empty()) {
-      throw std::logic_error("a plan gives out a slot or a device that is in use");
+    if (!machine.up() || !(machine.busy_slots & share.slots).empty() || !(machine.busy_gpus & share.gpus).empty()) {
+      throw std::logic_error("a plan gives out a slot or a device that is not free");
     }
   }
   const auto earlier = job.attempts.extract(start.task);
@@ -34,36 +45,93 @@ void Transition::on(event::Start& start) {
   job.waiting -= IndexSet::of(start.task);
   job.running |= IndexSet::of(start.task);
 
-  const std::string& boot = state_.machines.at(start.allocation.shares.front().node).boot;
-  const Run& run = state_.runs[key] = {key, std::move(start.allocation), now_, boot};
+  Run& run = state_.runs[key] = {key, std::move(start.allocation), now_};
+  for (Share& share : run.allocation.shares) {
+    const Agent& agent = *state_.machines.at(share.node).agent;
+    share.agent = agent.name;
+    (agent.name == run.agent() ? run.boot : run.outposts[agent.name].boot) = agent.boot;
+  }
+  run.longest_walltime = walltime_on(state_.layout(), job.demand.request.limits.walltime, run.allocation);
   state_.occupy(run);
   effects_.runs.insert(key);
-  effects_.orders.push_back({Order::Kind::launch, key});
+  tell_agents(run, {Order::Kind::launch});
   effects_.notices.push_back({Notice::Kind::started, key});
   touch(live);
   for (const Share& share : run.allocation.shares) update_suspensions(state_.machines.at(share.node));
 }
 
+void Transition::tell_agents(const Run& run, Order given) {
+  given.key = run.key;
+  const auto tell = [&](const std::string& agent) {
+    if (run.is_active_on(agent)) effects_.orders.emplace_back(given).agent = agent;
+  };
+  tell(run.agent());
+  for (const auto& [agent, outpost] : run.outposts) tell(agent);
+}
+
+void Transition::on(const event::Enlist& enlist) {
+  Run& run = state_.runs.at(enlist.key);
+  if (enlist.agent == run.agent() || run.is_active_on(enlist.agent)) return;
+  Outpost& outpost = run.outposts[enlist.agent];
+  if (outpost.outcome) refuse(Refusal::Kind::wrong_state, "the job has ended there: {}", outpost.outcome->message);
+  outpost.boot = state_.agents.at(enlist.agent)->boot;
+  effects_.runs.insert(run.key);
+  effects_.orders.push_back({Order::Kind::launch, run.key, enlist.agent});
+}
+
 void Transition::on(const event::Progressed& progress) {
   // Not worth a commit: an agent says it again when it reconnects.
-  if (Run* run = find_in(state_.runs, progress.key)) {
-    run->session = progress.session;
-    run->usage = progress.usage;
-  }
+  Run* run = find_in(state_.runs, progress.key);
+  if (run == nullptr || !run->is_active_on(progress.agent)) return;
+  record_usage(*run, progress.agent, progress.usage);
+  if (progress.agent != run->agent()) return;
+  run->session = progress.session;
+  run->walltime_gone = progress.walltime;
+  if (progress.session != 0) state_.machines.at(run->allocation.shares.front().node).failed_launches.clear();
 }
 
 void Transition::on(event::Ended& ended) {
   Run* run = find_in(state_.runs, ended.key);
-  if (run == nullptr) return;  // a repeat, or a run that was given up
-  run->session = ended.session;
-  run->usage = ended.usage;
-  run->outcome = std::move(ended.outcome);
-  const Share& first = run->allocation.shares.front();
-  if (Queue* queue = ended.blames_queue && !run->sequel ? find_named(state_.site.queues, first.queue) : nullptr) {
-    queue->failed_hosts[first.host] = fmt::format("job {}: {}", number(ended.key.job), run->outcome.message);
-    effects_.site_changed = true;
+  if (run == nullptr || !run->is_active_on(ended.agent)) return;  // a repeat, or a run that was given up
+  count_launch(*run, ended);
+  take_end(*run, std::move(ended));
+}
+
+void Transition::take_end(Run& run, event::Ended ended) {
+  record_usage(run, ended.agent, ended.usage);
+  effects_.runs.insert(run.key);
+  LiveJob& live = state_.jobs.at(run.key.job);
+  touch(live);
+  if (ended.agent == run.agent()) {
+    take_end_of_script(run, std::move(ended));
+  } else {
+    const auto share = std::ranges::find(run.allocation.shares, ended.agent, &Share::agent);
+    const bool is_spared = ended.outcome.cause == Outcome::Cause::lost && live.job.description.survives_node_loss;
+    if (ended.outcome.cause != Outcome::Cause::finished && share != run.allocation.shares.end() && !run.sequel &&
+        !is_spared) {
+      run.outcome = {.cause = ended.outcome.cause,
+                     .message = fmt::format("on {}: {}", share->host, ended.outcome.message)};
+      stop(run, ended.sequel, std::nullopt);
+    }
+    run.outposts.at(ended.agent).outcome = std::move(ended.outcome);
   }
-  end(*run, std::clamp(ended.at, std::min(run->started, now_), now_), ended.sequel);
+  const auto is_over = [](const auto& entry) { return entry.second.outcome.has_value(); };
+  if (run.script_ended && std::ranges::all_of(run.outposts, is_over)) end(run, *run.script_ended, *run.sequel);
+}
+
+void Transition::take_end_of_script(Run& run, event::Ended ended) {
+  run.session = ended.session;
+  // An outpost's failure, for which the run was stopped, says more than the signal that did it.
+  if (run.outcome.cause == Outcome::Cause::finished) run.outcome = std::move(ended.outcome);
+  const Share& first = run.allocation.shares.front();
+  if (Queue* queue = ended.blames_queue && !run.sequel ? find_named(state_.site.queues, first.queue) : nullptr) {
+    queue->failed_hosts[first.host] = fmt::format("job {}: {}", number(run.key.job), run.outcome.message);
+    effects_.site_changed = true;
+    ++state_.revision;
+  }
+  run.script_ended = std::clamp(ended.at, std::min(run.started, now_), now_);
+  run.sequel = run.sequel.value_or(ended.sequel);
+  tell_agents(run, {.kind = Order::Kind::stop, .grace = Seconds{0}});
 }
 
 void Transition::end(Run& run, Time at, Sequel sequel) {
@@ -74,6 +142,7 @@ void Transition::end(Run& run, Time at, Sequel sequel) {
   sequel = run.sequel.value_or(sequel);
   run.sequel = sequel;
   run.ended = at;
+  run.script_ended.reset();
   job.running -= task;
   if (sequel == Sequel::requeue || sequel == Sequel::park) {
     job.waiting |= task;
@@ -107,9 +176,9 @@ void Transition::end(Run& run, Time at, Sequel sequel) {
 }
 
 void Transition::stop(Run& run, Sequel sequel, std::optional<Seconds> grace) {
-  if (run.sequel != Sequel::cancel) run.sequel = sequel;
+  if (run.sequel != Sequel::cancel && (!run.script_ended || run.sequel != Sequel::finish)) run.sequel = sequel;
   effects_.runs.insert(run.key);
-  effects_.orders.push_back({.kind = Order::Kind::stop, .key = run.key, .grace = grace});
+  tell_agents(run, {.kind = Order::Kind::stop, .grace = grace});
 }
 
 void Transition::on(const event::Requeue& requeue) {
@@ -118,7 +187,7 @@ void Transition::on(const event::Requeue& requeue) {
 
 void Transition::on(const event::Signal& signal) {
   for (const Run* run : runs_of(signal.job, signal.tasks)) {
-    effects_.orders.push_back({Order::Kind::signal, run->key, signal.signal});
+    tell_agents(*run, {.kind = Order::Kind::signal, .signal = signal.signal});
   }
 }
 
@@ -131,7 +200,7 @@ void Transition::set_suspension(Run& run, bool Run::*cause, bool on) {
   const bool before = run.suspended();
   run.*cause = on;
   effects_.runs.insert(run.key);
-  if (run.suspended() != before) effects_.orders.push_back({on ? Order::Kind::suspend : Order::Kind::resume, run.key});
+  if (run.suspended() != before) tell_agents(run, {on ? Order::Kind::suspend : Order::Kind::resume});
 }
 
 void Transition::update_suspensions(const Machine& machine) {

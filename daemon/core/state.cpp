@@ -21,6 +21,7 @@ void State::occupy(const Run& run) {
   for (const Share& share : run.allocation.shares) {
     Machine& machine = machines.at(share.node);
     machine.runs.insert(run.key);
+    machine.overlapping = machine.overlapping || !(machine.busy_slots & share.slots).empty();
     machine.busy_slots |= share.slots;
     machine.busy_gpus |= share.gpus;
   }
@@ -33,6 +34,14 @@ void State::vacate(const Run& run) {
     machine.runs.erase(run.key);
     machine.busy_slots -= share.slots;
     machine.busy_gpus -= share.gpus;
+    if (!machine.overlapping) continue;
+    for (const RunKey& key : machine.runs) {
+      for (const Share& other : runs.at(key).allocation.shares) {
+        if (other.node != share.node) continue;
+        machine.busy_slots |= other.slots;
+        machine.busy_gpus |= other.gpus;
+      }
+    }
   }
   if (derived_) derived_->ledger.remove(Tab(derived_->layout, jobs.at(run.key.job).job.demand, run.allocation));
 }

@@ -53,16 +53,14 @@ class State {
   std::set<std::pair<Time, JobId>> deferred;
   std::uint64_t next_job = 1;
 
-  struct Agent {
-    Hardware hardware;
-    std::string boot;
-  };
-  /// By the lower-case names of the nodes that each speaks for.
+  /// By their own names, and by the lower-case names of the nodes that each speaks for.
   ByName<std::shared_ptr<const Agent>> agents;
   Values sensed_globally;
   ByName<Calendar::Mode> calendar_modes;
   /// Changes whenever a condition could come out differently.
   std::uint64_t revision = 0;
+  /// Changes with each report of load, which only conditions on measured values depend on.
+  std::uint64_t readings = 0;
 
  private:
   struct Derived {

@@ -27,15 +27,22 @@ class Transition {
   void on(event::Start& start);
   void on(const event::Progressed& progress);
   void on(event::Ended& ended);
+  void on(const event::Enlist& enlist);
   void on(const event::Requeue& requeue);
   void on(const event::Signal& signal);
   void on(const event::Suspend& suspend);
 
   // node_events.cpp
   void on(event::Reconfigure& change);
-  void on(const event::AgentJoined& joined);
+
+  // agent_events.cpp
+  void on(event::AgentJoined& joined);
   void on(const event::AgentLeft& left);
+  void on(const event::Silent& silent);
+  void on(const event::NodeGone& gone);
   void on(event::LoadReported& report);
+  void on(const event::HealthReported& report);
+  void on(event::Adopt& adopt);
 
  private:
   LiveJob& live_job(JobId id);
@@ -49,6 +56,10 @@ class Transition {
   void refuse_cycle(JobId id, const std::vector<Dependency>& dependencies) const;
 
   std::vector<Run*> runs_of(JobId id, const IndexSet& tasks);
+  /// Gives an order to every agent on whose machine the run is active.
+  void tell_agents(const Run& run, Order given);
+  void take_end(Run& run, event::Ended ended);
+  void take_end_of_script(Run& run, event::Ended ended);
   void stop(Run& run, Sequel sequel, std::optional<Seconds> grace);
   void end(Run& run, Time at, Sequel sequel);
   void set_suspension(Run& run, bool Run::*cause, bool on);
@@ -58,10 +69,17 @@ class Transition {
 
   void check(const event::Reconfigure& change) const;
   void put_node(Node node);
-  void attach(Machine& machine);
   /// Takes a node out now if it is idle, and otherwise when it becomes so.
   void remove_node(NodeId id);
-  void reconcile(Run& run, bool known_to_agent, const std::string& boot);
+
+  void attach(Machine& machine);
+  [[nodiscard]] std::vector<RunKey> runs_active_on(const std::string& agent) const;
+  void reconcile(Run& run, const Agent& agent, bool known_to_it);
+  /// Takes a run to be over on a machine that has not said so.
+  void give_up(Run& run, const std::string& agent, std::string reason, std::optional<Sequel> sequel = {});
+  void count_launch(const Run& run, const event::Ended& ended);
+  /// An empty note brings the node back.
+  void set_offline(Machine& machine, const std::string& note);
 
   State& state_;
   Time now_;

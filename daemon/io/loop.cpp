@@ -9,17 +9,13 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 
-#include "encoding/tokens.hpp"
+#include "daemon/io/connection.hpp"
+#include "daemon/io/engine.hpp"
 
 namespace oneq {
 
 namespace asio = boost::asio;
 using boost::system::error_code;
-
-struct Loop::Engine {
-  asio::io_context context{1};
-  std::optional<asio::signal_set> signals;
-};
 
 Loop::Loop() : engine_(std::make_unique<Engine>()) {}
 Loop::~Loop() = default;
@@ -39,6 +35,7 @@ struct Timer::Engine {
   std::function<void()> action;
   /// A wait that has already expired cannot be cancelled, so each setting has a number.
   std::uint64_t setting = 0;
+  bool pending = false;
 };
 
 Timer::Timer(Loop& loop, std::function<void()> action)
@@ -47,13 +44,22 @@ Timer::Timer(Loop& loop, std::function<void()> action)
 Timer::~Timer() { ++engine_->setting; }
 
 void Timer::fire_in(Milliseconds delay) {
+  engine_->pending = true;
   engine_->timer.expires_after(delay);
   engine_->timer.async_wait([weak = std::weak_ptr(engine_), setting = ++engine_->setting](const error_code& /*error*/) {
-    if (const auto engine = weak.lock(); engine && engine->setting == setting) engine->action();
+    const auto engine = weak.lock();
+    if (!engine || engine->setting != setting) return;
+    engine->pending = false;
+    engine->action();
   });
 }
 
+void Timer::fire_within(Milliseconds delay) {
+  if (!engine_->pending) fire_in(delay);
+}
+
 void Timer::cancel() {
+  engine_->pending = false;
   ++engine_->setting;
   engine_->timer.cancel();
 }
@@ -86,64 +92,38 @@ Watch::~Watch() {
   engine_->descriptor.close(ignored);
 }
 
-struct Connection::Engine : std::enable_shared_from_this<Engine> {
-  Engine(Loop& loop, Descriptor connected, Handlers callbacks)
-      : socket(loop.engine().context, asio::local::stream_protocol(), connected.release()),
-        handlers(std::move(callbacks)) {}
+namespace {
 
-  void read() {
-    socket.async_read_some(asio::buffer(block), [self = shared_from_this()](const error_code& error, std::size_t size) {
-      const bool healthy = !error && self->deliver(size);
-      if (self->socket.is_open()) healthy ? self->read() : self->handlers.closed();
-    });
+class UnixTransport final : public Transport {
+ public:
+  UnixTransport(Loop& loop, Descriptor connected)
+      : socket_(loop.engine().context, asio::local::stream_protocol(), connected.release()) {}
+
+  void open(Done done) override { done({}, 0); }
+  void read(std::span<char> block, Done done) override {
+    socket_.async_read_some(asio::buffer(block.data(), block.size()), Telling{std::move(done)});
+  }
+  void write(std::string_view bytes, Done done) override {
+    asio::async_write(socket_, asio::buffer(bytes), Telling{std::move(done)});
+  }
+  void close() override {
+    error_code ignored;
+    socket_.close(ignored);
   }
 
-  bool deliver(std::size_t size) {
-    reader.append({block.data(), size});
-    while (socket.is_open()) {
-      std::optional<Message> message;
-      try {
-        message = reader.next();
-      } catch (const encoding::Malformed&) {
-        return false;
-      }
-      if (!message) break;
-      handlers.message(std::move(*message));
-    }
-    return true;
-  }
+ private:
+  struct Telling {
+    void operator()(const error_code& error, std::size_t size) const { done(error ? error.message() : "", size); }
+    Done done;
+  };
 
-  void write() {
-    writing = std::exchange(queued, {});
-    asio::async_write(socket, asio::buffer(writing), [self = shared_from_this()](const error_code& error, std::size_t) {
-      if (error || !self->socket.is_open()) return;  // the reader notices a closed socket
-      self->writing.clear();
-      if (!self->queued.empty()) return self->write();
-      if (self->handlers.drained) self->handlers.drained();
-    });
-  }
-
-  asio::local::stream_protocol::socket socket;
-  Handlers handlers;
-  FrameReader reader;
-  std::array<char, 8192> block;
-  std::string writing;
-  std::string queued;
+  asio::local::stream_protocol::socket socket_;
 };
 
-Connection::Connection(Loop& loop, Descriptor socket, Handlers handlers)
-    : engine_(std::make_shared<Engine>(loop, std::move(socket), std::move(handlers))) {
-  engine_->read();
-}
+}  // namespace
 
-Connection::~Connection() {
-  error_code ignored;
-  engine_->socket.close(ignored);
-}
-
-void Connection::send_frames(std::string_view frames) {
-  engine_->queued += frames;
-  if (engine_->writing.empty() && !engine_->queued.empty()) engine_->write();
+std::unique_ptr<Transport> unix_transport(Loop& loop, Descriptor socket) {
+  return std::make_unique<UnixTransport>(loop, std::move(socket));
 }
 
 }  // namespace oneq

@@ -1,11 +1,11 @@
 #pragma once
 
-// The daemons' event loop. Asio stays behind these few classes, so that only one file pays for compiling it.
+// The daemons' event loop. Asio stays behind these few classes, so that few files pay for compiling it.
 
 #include <functional>
 #include <memory>
 
-#include "protocol/framing.hpp"
+#include "base/system.hpp"
 
 namespace oneq {
 
@@ -36,6 +36,8 @@ class Timer {
   /// Replaces any earlier setting.
   void fire_in(Milliseconds delay);
   void cancel();
+  /// Leaves a setting that has yet to fire as it is.
+  void fire_within(Milliseconds delay);
 
  private:
   struct Engine;
@@ -47,28 +49,6 @@ class Watch {
  public:
   Watch(Loop& loop, Descriptor descriptor, std::function<void(int)> action);
   ~Watch();
-
- private:
-  struct Engine;
-  std::shared_ptr<Engine> engine_;
-};
-
-/// Messages over a Unix socket. Its handlers may destroy it, and none is called afterwards.
-class Connection {
- public:
-  struct Handlers {
-    std::function<void(Message)> message;
-    /// The other end has gone, or sent something malformed.
-    std::function<void()> closed;
-    /// Everything that was sent has been written.
-    std::function<void()> drained;
-  };
-
-  Connection(Loop& loop, Descriptor socket, Handlers handlers);
-  ~Connection();
-
-  void send(const Message& message) { send_frames(frame(message)); }
-  void send_frames(std::string_view frames);
 
  private:
   struct Engine;

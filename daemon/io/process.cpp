@@ -41,6 +41,8 @@ void become_daemon() {
   raise_open_file_limit();
 }
 
+std::size_t open_file_limit() { return original_open_file_limit().rlim_max; }
+
 void restore_open_file_limit() { ::setrlimit(RLIMIT_NOFILE, &original_open_file_limit()); }
 
 pid_t start_process(const Names& words, const std::vector<int>& streams) {

@@ -16,6 +16,7 @@ void log(fmt::format_string<Args...> format, Args&&... args) {
 
 /// Children are reaped unasked, a closed socket is an error rather than a signal, and many files may be open.
 void become_daemon();
+std::size_t open_file_limit();
 /// Undoes what a process that started from a daemon would otherwise inherit of the limit on open files.
 void restore_open_file_limit();
 

@@ -109,7 +109,7 @@ class Draft {
     using Kind = Obstacle::Kind;
     const State& state = given_.state;
     const Machine& machine = *layout_.host(instance).machine;
-    if (!machine.up) return Kind::node_down;
+    if (!machine.up()) return Kind::node_down;
     if (machine.node.leaving) return Kind::node_leaving;
     if (machine.node.offline) return Kind::node_offline;
     if (state.is_suspended(instance)) return Kind::queue_suspended;

@@ -9,7 +9,7 @@ std::int64_t free_slots(const Layout& layout, const Alternative& set) {
   std::int64_t free = 0;
   for (const std::uint32_t place : set.places.front()) {
     const Machine& machine = *layout.host(layout.instances[place]).machine;
-    if (!machine.up || machine.node.offline) continue;
+    if (!machine.up() || machine.node.offline) continue;
     free += std::int64_t{machine.node.declared.slots} - static_cast<std::int64_t>(machine.busy_slots.size());
   }
   return free;
@@ -20,8 +20,9 @@ std::int64_t free_slots(const Layout& layout, const Alternative& set) {
 Scheduler::Known& Scheduler::known(const Demand& demand) {
   // Classes come and go, so some are kept beyond those that are waiting.
   constexpr std::size_t spare_classes = 256;
-  if (revision_ != state_.revision || known_.size() > 2 * state_.ready.size() + spare_classes) known_.clear();
-  revision_ = state_.revision;
+  if (revision_ != state_.revision + state_.readings || known_.size() > 2 * state_.ready.size() + spare_classes)
+    known_.clear();
+  revision_ = state_.revision + state_.readings;
   const auto [entry, is_new] = known_.try_emplace(demand);
   Known& known = entry->second;
   if (is_new) {

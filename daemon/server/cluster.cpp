@@ -2,20 +2,19 @@
 
 #include <csignal>
 
+#include "compat/hosts.hpp"
 #include "compat/launching.hpp"
+#include "compat/sge/sensing.hpp"
+#include "crypto/crypto.hpp"
 #include "daemon/io/process.hpp"
 #include "encoding/encoding.hpp"
 #include "protocol/framing.hpp"
 
 namespace oneq {
-namespace {
 
-constexpr std::string_view records_fact = "last records";
-
-}  // namespace
-
-Cluster::Cluster(const Home& home, const Site& fresh, std::function<void()> on_change)
-    : home_(home), on_change_(std::move(on_change)), store_(home.database_folder() + "/oneq.db") {
+Cluster::Cluster(const Home& home, const std::string& database, const Site& fresh, std::function<void()> on_change,
+                 std::function<Time()> clock)
+    : home_(home), on_change_(std::move(on_change)), clock_(std::move(clock)), store_(database) {
   load(fresh);
 }
 
@@ -23,7 +22,7 @@ void Cluster::load(const Site& fresh) {
   std::optional<Snapshot> snapshot = store_.load();
   site_unsaved_ = !snapshot;
   auto restored = std::make_unique<State>();
-  restore(*restored, snapshot ? std::move(*snapshot) : Snapshot{fresh}, current_time());
+  restore(*restored, snapshot ? std::move(*snapshot) : Snapshot{fresh}, clock_());
   scheduler_ = std::make_unique<Scheduler>(*restored);
   state_ = std::move(restored);
 }
@@ -32,6 +31,8 @@ void Cluster::roll_back() {
   store_.roll_back();
   outbox_ = {};
   stillborn_.clear();
+  identity_.clear();
+  needs_scheduling_ = true;
   load(Site(state_->site));
 }
 
@@ -42,7 +43,7 @@ Names Cluster::problems() const {
 }
 
 void Cluster::apply(Event event) {
-  const Time now = current_time();
+  const Time now = clock_();
   Effects effects;
   oneq::apply(*state_, std::move(event), now, effects);
   carry_out(effects, now);
@@ -56,6 +57,8 @@ void Cluster::carry_out(const Effects& effects, Time now) {
     const Run* run = notice.key.attempt > 0 ? &effects.run(*state_, notice.key) : nullptr;
     personality_of(job.description.dialect).record(*this, {notice, job, run, now}, outbox_.paperwork);
   }
+  for (const std::string& name : effects.removed_nodes)
+    dismiss(name, {name + " has been taken out of the cluster", true});
   outbox_.changed_jobs.insert(effects.jobs.begin(), effects.jobs.end());
   needs_scheduling_ = needs_scheduling_ || effects.reschedule;
   nodes_changed = nodes_changed || !effects.nodes.empty();
@@ -75,48 +78,129 @@ void Cluster::save(const Effects& effects) {
 
 void Cluster::dispatch(const Order& given, const Effects& effects) {
   const RunKey& key = given.key;
+  if (!state_->agents.contains(given.agent)) return;
   switch (given.kind) {
     case Order::Kind::launch:
     case Order::Kind::set_limits:
-      try {
-        Launch launch = make_launch(*this, effects.job(*state_, key.job), effects.run(*state_, key));
-        return given.kind == Order::Kind::launch ? order(std::move(launch)) : order(SetLimits{key, launch.limits});
-      } catch (const Refusal& refusal) {
-        if (given.kind != Order::Kind::launch) return;
-        return stillborn_.push_back(
-            {.key = key, .outcome = {.cause = Outcome::Cause::not_started, .message = refusal.what()}});
-      }
+      if (state_->runs.contains(key)) launch(given, effects.job(*state_, key.job), effects.run(*state_, key));
+      return;
     case Order::Kind::stop:
-      return order(StopRun{key, given.grace ? std::optional(Termination{SIGTERM, *given.grace}) : std::nullopt});
+      return order(given.agent,
+                   StopRun{key, given.grace ? std::optional(Termination{SIGTERM, *given.grace}) : std::nullopt});
     case Order::Kind::signal:
-      return order(SignalRun{key, given.signal});
+      return order(given.agent, SignalRun{key, given.signal});
     case Order::Kind::suspend:
     case Order::Kind::resume:
-      return order(SignalRun{key, given.kind == Order::Kind::suspend ? SIGSTOP : SIGCONT, true});
+      return order(given.agent, SignalRun{key, given.kind == Order::Kind::suspend ? SIGSTOP : SIGCONT, true});
   }
 }
 
-void Cluster::order(const Message& message) {
-  outbox_.orders += frame(message);
+void Cluster::launch(const Order& given, const Job& job, const Run& run) {
+  try {
+    Launch launch = make_launch(*this, job, run, given.agent);
+    if (given.kind == Order::Kind::set_limits) return order(given.agent, SetLimits{run.key, launch.limits});
+    // The server's own machine would be lost with the server.
+    if (!run.agent().empty() && !given.agent.empty()) launch.dossier = seal(identity(), encode(Dossier{job, run}));
+    order(given.agent, std::move(launch));
+  } catch (const Refusal& refusal) {
+    const Outcome outcome{.cause = Outcome::Cause::not_started, .message = refusal.what()};
+    if (given.kind == Order::Kind::launch)
+      stillborn_.emplace_back(given.agent, Report{.key = run.key, .outcome = outcome});
+  }
+}
+
+const std::string& Cluster::identity() {
+  if (identity_.empty()) identity_ = Registry(store_).identity();
+  return identity_;
+}
+
+void Cluster::order(const std::string& agent, const Message& message) {
+  if (state_->agents.contains(agent)) outbox_.orders[agent] += frame(message);
   on_change_();
 }
 
-void Cluster::take_report(Report report) {
+void Cluster::dismiss(const std::string& host, Dismissed dismissal) {
+  Registry registry(store_);
+  if (!registry.member(host)) return;
+  if (dismissal.for_good) registry.erase_member(host);
+  leave(lower(host));
+  if (dismissal.for_good) departures_.erase(lower(host));
+  outbox_.dismissals[lower(host)] = std::move(dismissal);
+}
+
+void Cluster::join(const std::string& agent, const std::string& address, Hello hello) {
+  const std::optional<Time> expires = hello.lifetime ? std::optional(clock_() + *hello.lifetime) : std::nullopt;
+  departures_.erase(agent);
+  apply(event::HealthReported{hello.nodes, std::move(hello.fault)});
+  apply(event::AgentJoined{{agent, std::move(hello.nodes), std::move(hello.hardware), std::move(hello.boot),
+                            std::move(hello.home), address, expires},
+                           std::move(hello.runs)});
+}
+
+void Cluster::leave(const std::string& agent) {
+  // They were meant for what the agent knew on that link.
+  outbox_.orders.erase(agent);
+  if (state_->agents.contains(agent)) departures_[agent] = std::chrono::steady_clock::now();
+  apply(event::AgentLeft{agent});
+}
+
+Seconds Cluster::absence_of(const std::string& agent) const {
+  const Instant* departure = find_in(departures_, agent);
+  return std::chrono::floor<Seconds>(std::chrono::steady_clock::now() - (departure != nullptr ? *departure : started_));
+}
+
+void Cluster::set_stoppage(std::string reason) {
+  needs_scheduling_ = needs_scheduling_ || (reason.empty() && !stoppage_.empty());
+  stoppage_ = std::move(reason);
+}
+
+void Cluster::hear(const std::string& agent, const Message& message) {
+  if (const auto* report = std::get_if<Report>(&message)) return take_report(agent, *report);
+  const auto* speaker = find_in(state_->agents, agent);
+  if (speaker == nullptr) return;
+  if (const auto* readings = std::get_if<Readings>(&message)) return take_readings(agent, *readings);
+  if (const auto* health = std::get_if<Health>(&message))
+    return apply(event::HealthReported{(*speaker)->nodes, health->fault});
+  const auto* progress = std::get_if<Progress>(&message);
+  const Run* run = progress != nullptr ? find_in(state_->runs, progress->key) : nullptr;
+  if (run == nullptr || !run->is_active_on(agent)) return;
+  if (agent != run->agent())
+    order(run->agent(), UsedElsewhere{run->key, agent, progress->usage.cpu_time(), progress->memory});
+  apply(event::Progressed{progress->key, progress->session, progress->usage, progress->walltime, agent});
+}
+
+void Cluster::take_readings(const std::string& agent, const Readings& readings) {
+  event::LoadReported report{state_->agents.at(agent)->nodes};
+  for (const auto& [name, amount] : readings.load) report.load[name] = {amount};
+  const bool speaks_for_all = agent.empty() || is_listed_host(*state_, admin_hosts, agent);
+  for (const auto& [host, values] : readings.sensed) {
+    if (speaks_for_all || same_host(host, agent)) report.sensed[host] = sge::sensed_values(state_->site, values);
+  }
+  // What a sensor says of the server's machine holds for each node that it stands in for.
+  if (auto own = report.sensed.extract(state_->site.server_name); own && agent.empty()) {
+    for (const std::string& node : report.nodes) report.sensed[node].insert(own.mapped().begin(), own.mapped().end());
+  }
+  apply(std::move(report));
+}
+
+void Cluster::take_report(const std::string& agent, Report report) {
   if (const Job* job = state_->find_job(report.key.job)) {
     event::Ended ended{report.key, report.session, report.usage, std::move(report.outcome), report.ended};
+    ended.agent = agent;
     personality_of(job->description.dialect).judge(ended);
     if (ended.outcome.cause == Outcome::Cause::node_failed) ended.sequel = Sequel::requeue;
+    if (ended.outcome.cause == Outcome::Cause::lost) ended.sequel = sequel_of_loss(*job);
     if (job->description.interactive) ended.sequel = Sequel::finish;  // nobody would be there for a second run
     apply(std::move(ended));
   }
-  order(Forget{report.key});
+  order(agent, Forget{report.key});
 }
 
 void Cluster::schedule() {
   constexpr int starts_in_a_turn = 64;
-  for (Report& report : std::exchange(stillborn_, {})) take_report(std::move(report));
-  if (!std::exchange(needs_scheduling_, false)) return;
-  const Time now = current_time();
+  for (auto& [agent, report] : std::exchange(stillborn_, {})) take_report(agent, std::move(report));
+  if (!std::exchange(needs_scheduling_, false) || !stoppage_.empty()) return;
+  const Time now = clock_();
   if (std::ranges::count(state_->site.queues, true, &Queue::routes) > 0) {
     Command routing(*this, {}, {});
     routing.now = now;
@@ -136,7 +220,7 @@ void Cluster::schedule() {
 }
 
 void Cluster::tick() {
-  const Time now = current_time();
+  const Time now = clock_();
   event::Tick tick;
   calendar_edge_.reset();
   for (const Calendar& calendar : state_->site.calendars) {
@@ -159,7 +243,7 @@ std::optional<Time> Cluster::next_tick() const {
 }
 
 Cluster::Outbox Cluster::commit() {
-  const Time now = current_time();
+  const Time now = clock_();
   const Seconds history = history_duration(state_->site);
   if (store_.has_uncommitted() &&
       now - history_pruned_ > std::clamp<Seconds>(history / 10, Seconds{1}, std::chrono::hours{1})) {
@@ -167,14 +251,12 @@ Cluster::Outbox Cluster::commit() {
     store_.forget_before(now - history);
   }
   if (std::exchange(site_unsaved_, false)) store_.put(state_->site, state_->next_job);
-  if (!outbox_.paperwork.records.empty()) store_.put_fact(records_fact, encode(outbox_.paperwork.records));
+  if (!outbox_.paperwork.records.empty()) store_.put_fact(stored::last_records, encode(outbox_.paperwork.records));
   store_.commit();
-  return {std::exchange(outbox_.orders, {}), std::exchange(outbox_.paperwork, {})};
+  return {std::exchange(outbox_.orders, {}), std::exchange(outbox_.dismissals, {}),
+          std::exchange(outbox_.paperwork, {})};
 }
 
-Settings Cluster::last_records() {
-  const std::optional<std::string> stored = store_.fact(records_fact);
-  return stored ? decode<Settings>(*stored) : Settings{};
-}
+Settings Cluster::last_records() { return store_.record<Settings>(stored::last_records).value_or(Settings{}); }
 
 }  // namespace oneq

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/system.hpp"
 #include "compat/personality.hpp"
 
 namespace oneq {
@@ -8,26 +9,39 @@ namespace oneq {
 class Cluster final : public Backend {
  public:
   struct Outbox {
-    /// Frames for the agent.
-    std::string orders;
+    /// Frames, by agent.
+    Settings orders;
+    ByName<Dismissed> dismissals;
     Paperwork paperwork;
     std::set<JobId> changed_jobs;
   };
 
-  /// `fresh` is the site if the home is new.
-  Cluster(const Home& home, const Site& fresh, std::function<void()> on_change);
+  /// `fresh` is the site if the database is new.
+  Cluster(const Home& home, const std::string& database, const Site& fresh, std::function<void()> on_change,
+          std::function<Time()> clock = current_time);
 
   [[nodiscard]] const State& state() const override { return *state_; }
   [[nodiscard]] const Home& home() const override { return home_; }
   Scheduler& scheduler() override { return *scheduler_; }
   Store& store() override { return store_; }
   void apply(Event event) override;
-  void start_task(StartTask task) override { order(task); }
+  void dismiss(const std::string& host, Dismissed dismissal) override;
+  [[nodiscard]] Seconds absence_of(const std::string& agent) const override;
+  [[nodiscard]] const std::string& stoppage() const override { return stoppage_; }
   void shut_down() override { stopping = true; }
   [[nodiscard]] Names problems() const override;
 
-  void order(const Message& message);
-  void take_report(Report report);
+  std::optional<std::string> supply_for(const Demand& demand) override {
+    return supply ? supply(demand) : std::nullopt;
+  }
+  void set_stoppage(std::string reason);
+  const std::string& identity();
+
+  void order(const std::string& agent, const Message& message);
+  /// An agent's coming, its word of its machine or its runs, and its going.
+  void join(const std::string& agent, const std::string& address, Hello hello);
+  void hear(const std::string& agent, const Message& message);
+  void leave(const std::string& agent);
   /// Starts what can start, or as much of it as one turn has room for.
   void schedule();
   /// Lets time pass: start times, calendars and lapsing node sets.
@@ -47,6 +61,7 @@ class Cluster final : public Backend {
   /// The records of the last commit that had any, which a crash may have kept from their files.
   Settings last_records();
 
+  std::function<std::optional<std::string>(const Demand&)> supply;
   /// By file.
   ByName<Names> file_problems;
   bool nodes_changed = false;
@@ -58,15 +73,24 @@ class Cluster final : public Backend {
   void carry_out(const Effects& effects, Time now);
   void save(const Effects& effects);
   void dispatch(const Order& given, const Effects& effects);
+  void launch(const Order& given, const Job& job, const Run& run);
+  void take_report(const std::string& agent, Report report);
+  void take_readings(const std::string& agent, const Readings& readings);
 
   const Home& home_;
   std::function<void()> on_change_;
+  std::function<Time()> clock_;
   Store store_;
   std::unique_ptr<State> state_;
   std::unique_ptr<Scheduler> scheduler_;
   Outbox outbox_;
   /// Runs for which no launch could be made.
-  std::vector<Report> stillborn_;
+  std::vector<std::pair<std::string, Report>> stillborn_;
+  std::string stoppage_;
+  std::string identity_;
+  using Instant = std::chrono::steady_clock::time_point;
+  Instant started_ = std::chrono::steady_clock::now();
+  ByName<Instant> departures_;
   bool site_unsaved_ = false;
   bool needs_scheduling_ = true;
   std::optional<Time> lapse_at_;

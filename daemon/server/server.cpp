@@ -6,10 +6,10 @@
 
 #include <filesystem>
 
-#include "compat/sge/root.hpp"
+#include "compat/furnishing.hpp"
 #include "daemon/io/process.hpp"
+#include "daemon/server/gate.hpp"
 #include "daemon/server/live_files.hpp"
-#include "daemon/server/local_agent.hpp"
 #include "daemon/server/paperwork.hpp"
 
 namespace oneq {
@@ -20,11 +20,12 @@ class Server {
  public:
   Server(const Home& home, const ServerOptions& options, std::function<void()> on_ready)
       : on_ready_(std::move(on_ready)),
-        cluster_(home, new_site(options.dialect.value_or(Dialect::torque), options.server_name.value_or(host_name())),
+        cluster_(home, home.database(),
+                 new_site(options.dialect.value_or(Dialect::torque), options.server_name.value_or(host_name())),
                  [this] { plan_commit(); }),
         files_(loop_, cluster_, [this] { turn([&] { files_.reread(); }); }),
         clients_(loop_, cluster_, [this](const auto& action) { turn(action); }),
-        agent_(loop_, cluster_, clients_, [this](const auto& action) { turn(action); }),
+        agents_(loop_, cluster_, clients_, [this](const auto& action) { turn(action); }),
         clock_(loop_, [this] {
           clock_set_for_.reset();
           turn([&] { cluster_.tick(); });
@@ -36,36 +37,37 @@ class Server {
       files_.start();
     }
     complete_records(cluster_.last_records());
-    cancel_interactive_jobs();
+    listen();
     file_paperwork(cluster_.commit().paperwork);
-    replace_file(home.dialect_file(), fmt::format("{}\n", facts(cluster_.state().site.dialect).name));
-    sge::write_root(home, cluster_.state().site);
+    furnish_home(home, cluster_.state().site.server_name, cluster_.state().site.dialect);
   }
 
-  void run() {
+  void run(bool runs_jobs) {
     loop_.on_termination([this] { turn([&] { cluster_.shut_down(); }); });
-    agent_.start();
+    agents_.start(runs_jobs);
+    plan_commit();
     loop_.run();
   }
 
  private:
   void adopt(const ServerOptions& options) {
-    if (!options.dialect && !options.server_name) return;
+    if (!options.dialect && !options.server_name && !options.listen) return;
     Site site = cluster_.state().site;
     site.dialect = options.dialect.value_or(site.dialect);
     site.server_name = options.server_name.value_or(site.server_name);
+    if (options.listen) site.listen = *options.listen == "none" ? "" : *options.listen;
     check_node_name(site.server_name);
     cluster_.apply(event::Reconfigure{.site = std::move(site)});
   }
 
-  /// Their commands went with the last server.
-  void cancel_interactive_jobs() {
-    std::vector<JobId> orphans;
-    for (const auto& [id, live] : cluster_.state().jobs) {
-      if (live.job.description.interactive) orphans.push_back(id);
-    }
-    for (const JobId id : orphans)
-      cluster_.apply(event::Cancel{id, IndexSet::of(0), "the server, which had restarted"});
+  void listen() {
+    if (cluster_.state().site.listen.empty()) return;
+    gate_.emplace(loop_, cluster_, agents_, clients_, [this](const auto& action) { turn(action); });
+    log("listening for agents on {}", gate_->address());
+    if (!cluster_.state().site.listen.ends_with(":0")) return;
+    Site site = cluster_.state().site;
+    site.listen = gate_->address();
+    cluster_.apply(event::Reconfigure{.site = std::move(site)});
   }
 
   void turn(const std::function<void()>& action) {
@@ -87,22 +89,22 @@ class Server {
       cluster_.roll_back();
       clients_.fail_uncommitted(
           fmt::format("the server cannot write its database ({}); nothing was changed", error.what()));
-      // What the agent reported since the last commit is gone too. A new one reports it again.
-      agent_.restart();
+      // What the agents reported since the last commit is gone too. They report it again when they are back.
+      agents_.drop_all();
       files_are_stale_ = true;
     }
   }
 
   void commit() {
     if (std::exchange(cluster_.site_changed, false)) {
-      agent_.brief();
+      agents_.brief_all();
       cluster_.tick();
     }
     if (!cluster_.stopping) cluster_.schedule();
     clients_.wake(cluster_.take_changed_jobs());
     const Cluster::Outbox outbox = cluster_.commit();
     commit_is_planned_ = false;
-    agent_.send(outbox.orders);
+    agents_.send(outbox);
     file_paperwork(outbox.paperwork);
     try {
       files_.write_back();
@@ -112,8 +114,8 @@ class Server {
     }
     clients_.send_replies();
 
-    if (agent_.has_reported() && std::exchange(files_are_stale_, false)) turn([&] { files_.reread(); });
-    if (on_ready_ && agent_.has_reported()) {
+    if (cluster_.state().agents.contains("") && std::exchange(files_are_stale_, false)) turn([&] { files_.reread(); });
+    if (on_ready_ && agents_.own_has_reported()) {
       clients_.listen();
       std::exchange(on_ready_, {})();
     }
@@ -136,7 +138,8 @@ class Server {
   Cluster cluster_;
   LiveFiles files_;
   Clients clients_;
-  LocalAgent agent_;
+  Agents agents_;
+  std::optional<Gate> gate_;
   Timer clock_;
   std::optional<Time> clock_set_for_;
 };
@@ -155,20 +158,6 @@ Descriptor claim(const Home& home) {
   return lock;
 }
 
-void link_commands(const Home& home) {
-  make_folder(home.commands(), 0755);
-  const auto link = [&](const std::string& name, const std::filesystem::path& target) {
-    const std::filesystem::path path = home.commands() + "/" + name;
-    std::error_code absent;
-    if (std::filesystem::read_symlink(path, absent) == target) return;
-    std::filesystem::remove(path);
-    std::filesystem::create_symlink(target, path);
-  };
-  link("oneq", installed_program("oneq"));
-  const std::string client = installed_program("qsub");
-  for (const std::string& name : command_names()) link(name, client);
-}
-
 }  // namespace
 
 void run_server(const Home& home, const ServerOptions& options, const std::function<void()>& on_ready) {
@@ -179,8 +168,7 @@ void run_server(const Home& home, const ServerOptions& options, const std::funct
   make_folder(home.accounting_folder(), 0755);
   make_folder(home.site_scripts(), 0755);
   make_folder(home.database_folder(), 0700);
-  link_commands(home);
-  Server(home, options, on_ready).run();
+  Server(home, options, on_ready).run(options.runs_jobs);
   ::unlink(home.socket().c_str());
 }
 

@@ -13,6 +13,9 @@ struct ServerOptions {
   std::optional<Dialect> dialect;
   std::optional<std::string> server_name;
   std::optional<std::string> nodes_file;
+  std::optional<std::string> listen;
+  /// Whether a new cluster gets this machine as a node.
+  bool runs_jobs = true;
 };
 
 /// Serves until it is told to stop. `on_ready` is called once jobs can be submitted and can run.

@@ -115,7 +115,7 @@ TEST_CASE("a run that its agent never heard of is launched again only on the sam
   Rig rig("n1\n");
   const JobId id = rig.submit(one_slot(), {.description = {.rerunnable = true}});
   rig.schedule();
-  const Effects effects = rig.apply(event::AgentJoined{{"n1"}, {}, rebooted ? "another boot" : "boot"});
+  const Effects effects = rig.apply(event::AgentJoined{{"", {"n1"}, {}, rebooted ? "another boot" : "boot"}});
   CHECK(std::ranges::count(effects.orders, Order::Kind::launch, &Order::kind) == (rebooted ? 0 : 1));
   rig.schedule();
   CHECK(rig.state.find_run(id, 0)->key.attempt == (rebooted ? 2 : 1));

@@ -14,7 +14,7 @@ struct Rig {
       nodes.nodes.push_back({.name = entry.name, .declared = entry.declared});
     const Names names = names_of(nodes.nodes);
     apply(std::move(nodes));
-    apply(event::AgentJoined{names, std::move(hardware), "boot"});
+    apply(event::AgentJoined{{"", names, std::move(hardware), "boot"}});
   }
 
   Effects apply(Event event) {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "model/units.hpp"
+
+namespace oneq {
+
+/// What the parts of the `oneq` program share while they declare their subcommands.
+struct CommandLine {
+  /// A subcommand that runs in the server, which is handed its options and operands as they were given.
+  CLI::App* add_remote(CLI::App& parent, const std::string& name, const std::string& help);
+
+  CLI::App app{"One batch server for Torque/Maui, PBS Pro and Grid Engine jobs.", "oneq"};
+  int status = 0;
+};
+
+inline CLI::Option* add_switch(CLI::App* command, const std::string& name, const std::string& help) {
+  return command->add_flag(name)->description(help);
+}
+
+/// up, down, sandbox, server and agent.
+void add_services(CommandLine& line);
+/// nodes, token, backup and restore.
+void add_cluster_commands(CommandLine& line);
+/// Those that work on a site's files and traces.
+void add_tools(CommandLine& line);
+
+}  // namespace oneq

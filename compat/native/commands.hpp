@@ -1,0 +1,25 @@
+// oneq's own commands that run in the server.
+#pragma once
+
+#include "compat/command.hpp"
+
+namespace oneq::native {
+
+void print_table(Command& command, const std::vector<Names>& rows);
+
+// members.cpp
+void token(Command& command, const Options& options);
+void list_tokens(Command& command, const Options& options);
+void revoke_token(Command& command, const Options& options);
+void remove_nodes(Command& command, const Options& options);
+void revoke_nodes(Command& command, const Options& options);
+void trust_host(Command& command, const Options& options);
+
+void nodes(Command& command, const Options& options);
+void jobs(Command& command, const Options& options);
+void why(Command& command, const Options& options);
+void backup(Command& command, const Options& options);
+/// The courier: takes a job's output to the host that it was submitted from.
+void deliver(Command& command, const Options& options);
+
+}  // namespace oneq::native

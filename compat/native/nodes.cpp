@@ -1,0 +1,89 @@
+#include <boost/json.hpp>
+
+#include "compat/hosts.hpp"
+#include "compat/native/commands.hpp"
+
+namespace oneq::native {
+namespace {
+
+namespace json = boost::json;
+
+std::string_view state_of(const Machine& machine) {
+  if (machine.node.leaving) return "draining";
+  if (machine.node.offline) return "offline";
+  if (!machine.up()) return "down";
+  if (machine.runs.empty()) return "idle";
+  return machine.busy_slots.size() >= machine.node.declared.slots ? "full" : "busy";
+}
+
+std::vector<std::pair<std::string_view, Names>> properties_by_source(const Host& host) {
+  const Node& node = host.node();
+  return {{"declared", node.declared.properties},
+          {"maui.cfg", host.tuning.properties},
+          {"reported", node.hardware ? node.hardware->properties : Names{}}};
+}
+
+/// Empty if it is down, or is the server's own machine.
+std::string address_of(const Machine& machine) { return machine.up() ? machine.agent->address : ""; }
+
+/// In Open MPI's form. Addresses come first, since the names may be in no DNS.
+void print_host_file(Command& command) {
+  for (const auto& [id, machine] : command.state().machines) {
+    const Node& node = machine.node;
+    if (!machine.up() || node.offline || node.leaving) continue;
+    command.out("{} slots={} # {}\n", address_of(machine).empty() ? node.name : address_of(machine),
+                node.declared.slots, node.name);
+  }
+}
+
+}  // namespace
+
+void nodes(Command& command, const Options& options) {
+  if (options.has("-hostfile")) return print_host_file(command);
+  json::array listed;
+  std::vector<Names> rows{{"NODE", "STATE", "SLOTS", "MEMORY", "GPUS", "PROPERTIES", "NOTE"}};
+  const Layout& layout = command.layout();
+  for (std::uint32_t index = 0; index < layout.hosts.size(); ++index) {
+    const Host& host = layout.hosts[index];
+    const Machine& machine = *host.machine;
+    const Node& node = machine.node;
+    const auto memory = static_cast<std::uint64_t>(node.total_memory().value_or(0));
+    const auto memory_used =
+        static_cast<std::uint64_t>(command.state().ledger().used({Meter::Kind::node_memory, index}));
+    json::object sources;
+    Names properties;
+    for (const auto& [source, names] : properties_by_source(host)) {
+      sources[source] = json::value_from(names);
+      if (!names.empty()) properties.push_back(fmt::format("{} ({})", join(names, ","), source));
+    }
+    listed.push_back(
+        {{"name", node.name},
+         {"state", state_of(machine)},
+         {"address", address_of(machine)},
+         {"cores", node.hardware && !node.hardware->cores.empty() ? node.hardware->cores.size() : node.declared.slots},
+         {"slots", node.declared.slots},
+         {"slots_used", machine.busy_slots.size()},
+         {"memory_bytes", memory},
+         {"memory_used_bytes", memory_used},
+         {"gpus", node.gpus()},
+         {"gpus_used", machine.busy_gpus.size()},
+         {"mhz", host.mhz()},
+         {"speed", host.speed()},
+         {"properties", sources},
+         {"groups", json::value_from(host.groups)},
+         {"note", node.note}});
+    rows.push_back({node.name, std::string(state_of(machine)),
+                    fmt::format("{}/{}", machine.busy_slots.size(), node.declared.slots),
+                    fmt::format("{:.1f}/{:.1f}G", static_cast<Amount>(memory_used) / gibibyte,
+                                static_cast<Amount>(memory) / gibibyte),
+                    fmt::format("{}/{}", machine.busy_gpus.size(), node.gpus()), join(properties, " "), node.note});
+  }
+  for (const Member& member : Registry(command.backend.store()).members()) {
+    const bool is_up = command.state().agents.contains(lower(member.name));
+    if (member.login_only) rows.push_back({member.name, is_up ? "login" : "login,down", "", "", "", "", ""});
+  }
+  options.has("-json") ? command.out("{}\n", json::serialize(listed)) : print_table(command, rows);
+  for (const std::string& problem : command.backend.problems()) command.err("{}\n", problem);
+}
+
+}  // namespace oneq::native

@@ -1,0 +1,7 @@
+#include "compat/personality.hpp"
+
+namespace oneq::native {
+
+std::vector<CommandRow> provider_commands() { return {}; }
+
+}  // namespace oneq::native

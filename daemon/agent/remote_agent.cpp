@@ -1,0 +1,197 @@
+#include "daemon/agent/remote_agent.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <random>
+#include <set>
+
+#include "base/folders.hpp"
+#include "daemon/agent/command_proxy.hpp"
+#include "daemon/agent/supervisor.hpp"
+#include "daemon/io/process.hpp"
+#include "model/token_text.hpp"
+
+namespace oneq {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Who this machine is in its cluster. It is on disk before it is first used, so a lost answer does no harm.
+struct Credentials {
+  std::string name;
+  std::string key;
+  std::string fingerprint;
+  /// The latest that it has seen. A server with an earlier one has been replaced.
+  std::uint64_t epoch = 0;
+
+  static std::string path(const Home& home) { return home.agent_folder() + "/key"; }
+
+  static Credentials of(const Home& home, const JoinOptions& options) {
+    const Names stored = split(read_file_if_present(path(home)).value_or(""), " \n");
+    const std::string fingerprint = options.token.empty() ? "" : TokenText::parse(options.token).fingerprint;
+    if (stored.size() == 4 && stored[3] != "0") {
+      if (!options.name.empty() && !same_host(options.name, stored[0]))
+        refuse("{} has joined as {}; give {} an ONEQ_HOME of its own", home.path, stored[0], options.name);
+      if (!fingerprint.empty() && fingerprint != stored[2])
+        refuse("this machine belongs to another cluster than the token does; to leave that, remove {}",
+               home.agent_folder());
+      return {stored[0], stored[1], stored[2], std::stoull(stored[3])};
+    }
+    if (fingerprint.empty()) refuse("this machine has not joined yet, so it needs --token-file");
+    Credentials made{options.name.empty() ? host_name() : options.name, stored.size() == 4 ? stored[1] : random_hex(32),
+                     fingerprint};
+    made.save(home);
+    return made;
+  }
+
+  void save(const Home& home) const {
+    replace_file(path(home), fmt::format("{} {} {} {}\n", name, key, fingerprint, epoch));
+  }
+};
+
+class RemoteAgent {
+ public:
+  RemoteAgent(const Home& home, const JoinOptions& options, std::function<void(const Briefing&)> on_briefing)
+      : home_(home),
+        options_(options),
+        on_briefing_(std::move(on_briefing)),
+        credentials_(Credentials::of(home, options)),
+        dialer_(loop_, credentials_.fingerprint),
+        agent_(loop_, home, options.machine),
+        proxy_(loop_, home, dialer_),
+        redial_(loop_, [this] { dial(); }),
+        deadline_(loop_, [this] { leaving_ ? loop_.stop() : hang_up("no answer"); }) {}
+
+  void run() {
+    loop_.on_termination([this] { leave(); });
+    dial();
+    loop_.run();
+    ::unlink(home_.socket().c_str());
+    if (!refusal_.empty()) refuse("{}", refusal_);
+  }
+
+ private:
+  [[nodiscard]] const std::string& address() const { return options_.servers[tries_ % options_.servers.size()]; }
+
+  [[nodiscard]] JoinRequest join() const {
+    return {protocol_version, credentials_.name,  credentials_.key,   options_.token,
+            boot_id(),        options_.transient, options_.login_only};
+  }
+
+  void dial() {
+    try {
+      server_.emplace(dialer_.dial(address()),
+                      Connection::Handlers{[this](Message message) { take(std::move(message)); },
+                                           [this] { hang_up(std::string(server_->failure())); }});
+    } catch (const Refusal& refusal) {
+      return hang_up(refusal.what());
+    }
+    server_->send(join());
+    // A dead address must not keep a live one waiting for long; a lone server may just be busy.
+    deadline_.fire_in(options_.servers.size() > 1 && tries_ < 2 * options_.servers.size() ? 3s : 15s);
+  }
+
+  void hang_up(const std::string& reason) {
+    if (leaving_) return loop_.stop();
+    if (complaints_.insert(address() + reason).second) log("{}: {}; trying again", address(), reason);
+    agent_.serve(nullptr);
+    proxy_.lose_server(fmt::format("this host has no link to the server ({}: {})", address(), reason));
+    server_.reset();
+    deadline_.cancel();
+    // A thousand agents that lost their server together should not come back together.
+    const auto longest = std::min<std::int64_t>(std::int64_t{50} << std::min<std::size_t>(failures_++, 6), 2000);
+    tries_ += std::exchange(joined_, false) ? 0 : 1;
+    redial_.fire_in(Milliseconds{std::uniform_int_distribution(longest / 2, longest)(dice_)});
+  }
+
+  void take(Message message) {
+    if (const auto* dismissed = std::get_if<Dismissed>(&message)) return be_dismissed(*dismissed);
+    if (const auto* briefing = std::get_if<Briefing>(&message)) {
+      if (briefing->epoch < credentials_.epoch)
+        return hang_up("that server has been replaced by one restored from a backup");
+      if (std::exchange(credentials_.epoch, briefing->epoch) != briefing->epoch) credentials_.save(home_);
+      on_briefing_(*briefing);
+      if (!std::exchange(joined_, true)) begin_serving();
+    }
+    agent_.take(std::move(message));
+  }
+
+  void begin_serving() {
+    log("joined {} as {}", address(), credentials_.name);
+    deadline_.cancel();
+    failures_ = 0;
+    tries_ %= options_.servers.size();
+    complaints_.clear();
+    server_->expect_eager_reader();
+    agent_.serve(&*server_);
+    JoinRequest introduction = join();
+    introduction.token.clear();
+    proxy_.find_server(std::move(introduction));
+  }
+
+  void be_dismissed(const Dismissed& dismissed) {
+    if (dismissed.for_now) return hang_up(dismissed.reason);
+    if (dismissed.for_good) {
+      log("{}", dismissed.reason);
+      ::unlink(Credentials::path(home_).c_str());
+      left_cluster = true;
+    } else {
+      refusal_ = fmt::format("{} refused {}: {}", address(), credentials_.name, dismissed.reason);
+    }
+    loop_.stop();
+  }
+
+  /// A transient machine that is being shut down takes its jobs with it. Any other leaves them for its next agent.
+  void leave() {
+    left_cluster = options_.transient;
+    if (!options_.transient || !joined_) return loop_.stop();
+    leaving_ = true;
+    deadline_.fire_in(10s);
+    server_->send(Dismissed{.for_good = true});
+  }
+
+ public:
+  /// No later agent will look after its jobs.
+  bool left_cluster = false;
+
+ private:
+  const Home& home_;
+  const JoinOptions& options_;
+  std::function<void(const Briefing&)> on_briefing_;
+  Credentials credentials_;
+  Loop loop_;
+  TlsDialer dialer_;
+  NodeAgent agent_;
+  CommandProxy proxy_;
+  std::optional<Connection> server_;
+  Timer redial_;
+  Timer deadline_;
+  std::minstd_rand dice_{std::random_device()()};
+  std::size_t tries_ = 0;
+  std::size_t failures_ = 0;
+  std::set<std::string> complaints_;
+  std::string refusal_;
+  bool joined_ = false;
+  bool leaving_ = false;
+};
+
+}  // namespace
+
+void run_remote_agent(const Home& home, const JoinOptions& options,
+                      const std::function<void(const Briefing&)>& on_briefing) {
+  std::ranges::for_each(options.servers, host_and_port);
+  ::umask(022);
+  make_folder(home.path, ::geteuid() == 0 ? 0755 : 0700);
+  const Descriptor lock = claim_agent_home(home, 3s);
+  make_folder(home.site_scripts(), 0755);
+  bool left_cluster = false;
+  {
+    RemoteAgent agent(home, options, on_briefing);
+    agent.run();
+    left_cluster = agent.left_cluster;
+  }
+  if (left_cluster) end_all_attempts(home);
+}
+
+}  // namespace oneq

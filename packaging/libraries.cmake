@@ -1,0 +1,1 @@
+# The C libraries that other programs link against.
