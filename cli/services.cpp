@@ -4,6 +4,9 @@
 #include "compat/furnishing.hpp"
 #include "daemon/agent/remote_agent.hpp"
 #include "daemon/io/process.hpp"
+#include "model/names.hpp"
+#include "model/refusal.hpp"
+#include "parsers/context.hpp"
 #include "parsers/lines.hpp"
 #include "parsers/values.hpp"
 
@@ -23,6 +26,24 @@ CLI::App* add_server_command(CommandLine& line, const std::string& name, const s
   return command->callback([options, run] { run(*options); });
 }
 
+/// `ONEQ_NAME` stands for `--name`, and so on, where that is not given. `ONEQ_TOKEN` is the token itself.
+void take_context(CLI::App& command, const std::string& path, JoinOptions& options) {
+  constexpr std::string_view prefix = "ONEQ_";
+  for (const auto& [key, text] : parse_context(read_file(path), path)) {
+    const std::string value(trim(text));
+    if (!key.starts_with(prefix) || key == "ONEQ_HOME" || value.empty()) continue;
+    if (key == "ONEQ_TOKEN") {
+      if (options.token.empty()) options.token = value;
+      continue;
+    }
+    CLI::Option* option = command.get_option_no_throw("--" + replace_all(lower(key.substr(prefix.size())), "_", "-"));
+    if (option == nullptr || key == "ONEQ_CONTEXT" || option == command.get_help_ptr())
+      refuse("{}: {} stands for no option of oneq agent", path, key);
+    if (option->count() == 0)
+      at_place(path + ": " + key, [&, &given = value] { option->add_result(given)->run_callback(); });
+  }
+}
+
 void add_agent(CommandLine& line) {
   const auto options = std::make_shared<JoinOptions>();
   MachineOptions& machine = options->machine;
@@ -30,7 +51,7 @@ void add_agent(CommandLine& line) {
   const auto add_text = [&](const char* name, const char* help, const std::function<void(const std::string&)>& take) {
     return command->add_option_function<std::string>(name, take, help);
   };
-  command->add_option("--server", options->servers, "HOST:PORT; several are tried in turn")->delimiter(',')->required();
+  command->add_option("--server", options->servers, "HOST:PORT; several are tried in turn")->delimiter(',');
   add_text("--token-file", "A file with what `oneq token` printed; needed only to join",
            [options](const std::string& path) { options->token = clean_text(read_file(path), path); });
   command->add_option("--name", options->name, "The node's name (default: this host's)");
@@ -40,9 +61,19 @@ void add_agent(CommandLine& line) {
       ->check(CLI::PositiveNumber);
   add_text("--memory", "Offer no more memory than this, as 64gb",
            [&machine](const std::string& text) { machine.memory = parse_size(text, Notation::pbs); });
-  command->add_flag("--transient", options->transient, "The server forgets the node once it is gone");
+  command->add_flag("--transient", machine.is_transient, "The server forgets the node once it is gone");
+  add_text("--lifetime", "Leave after this long, as 90m, and take no job that needs longer; implies --transient",
+           [&machine](const std::string& text) { machine.lifetime = parse_period(text); });
+  add_text("--give-up-after", "Exit after this long with no server and no jobs",
+           [options](const std::string& text) { options->patience = parse_period(text); });
+  command->add_flag("--no-binding", machine.never_binds, "Bind no job to cores, as other programs have some of them");
+  const auto context = std::make_shared<std::string>();
+  command->add_option("--context", *context, "A file of ONEQ_SERVER='...' and so on, such as OpenNebula's context.sh");
   command->add_flag("--login-only", options->login_only, "Serve the commands, and run no jobs");
-  command->callback([options] {
+  command->callback([command, context, options] {
+    if (!context->empty()) take_context(*command, *context, *options);
+    if (options->servers.empty()) refuse("an agent needs --server, or a --context with ONEQ_SERVER");
+    options->machine.is_transient = options->machine.is_transient || options->machine.lifetime;
     const Home home = Home::for_server();
     run_remote_agent(home, *options,
                      [&](const Briefing& briefing) { furnish_home(home, briefing.server_name, briefing.dialect); });

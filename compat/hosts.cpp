@@ -135,28 +135,38 @@ Member authenticate(Backend& backend, const JoinRequest& join, const std::string
   return *member;
 }
 
-void settle(Backend& backend, const Member& member, const Hello& hello) {
-  const State& state = backend.state();
-  if (member.login_only) return;
+event::Reconfigure welcome(const State& state, const Names& hosts, std::uint32_t slots, const Names& groups) {
   event::Reconfigure change;
-  const bool is_new = state.find_machine(member.name) == nullptr;
-  if (is_new)
-    change.nodes = {{.name = member.name, .declared = {.slots = std::clamp(hello.slots, 1U, max_node_slots)}}};
+  for (const std::string& host : hosts) {
+    if (state.find_machine(host) == nullptr)
+      change.nodes.push_back({.name = host, .declared = {.slots = std::clamp(slots, 1U, max_node_slots)}});
+  }
   const Queue* usual = find_named(state.site.queues, state.site.default_queue);
   // Copying the site for each of a thousand machines is avoided where they join through @allhosts anyway.
-  const bool joins_unasked = !is_new || usual == nullptr || !usual->hosts || contains(*usual->hosts, all_hosts_group);
-  if (!joins_unasked || !hello.groups.empty()) {
-    Site& site = change.site.emplace(state.site);
-    for (const std::string& written : hello.groups) {
-      const std::string name = written.starts_with('@') ? written : "@" + written;
-      check_object_name(name.substr(1));
-      if (find_named(site.host_groups, name) == nullptr) site.host_groups.push_back({name});
-      if (name != all_hosts_group) add_once(find_named(site.host_groups, name)->members, member.name);
-    }
-    if (!joins_unasked && !contains(resolve_hosts(site, *usual->hosts), member.name))
-      find_named(site.queues, usual->name)->hosts->push_back(member.name);
+  const bool joins_unasked =
+      change.nodes.empty() || usual == nullptr || !usual->hosts || contains(*usual->hosts, all_hosts_group);
+  if (joins_unasked && groups.empty()) return change;
+  Site& site = change.site.emplace(state.site);
+  const auto add_missing = [](const Names& wanted, const Names& present, Names& to) {
+    const std::set<std::string> known(present.begin(), present.end());
+    std::ranges::copy_if(wanted, std::back_inserter(to),
+                         [&](const std::string& host) { return !known.contains(host); });
+  };
+  for (const std::string& written : groups) {
+    const std::string name = written.starts_with('@') ? written : "@" + written;
+    check_object_name(name.substr(1));
+    if (find_named(site.host_groups, name) == nullptr) site.host_groups.push_back({name});
+    Names& members = find_named(site.host_groups, name)->members;
+    if (name != all_hosts_group) add_missing(hosts, members, members);
   }
-  backend.apply(std::move(change));
+  if (!joins_unasked)
+    add_missing(names_of(change.nodes), resolve_hosts(site, *usual->hosts),
+                *find_named(site.queues, usual->name)->hosts);
+  return change;
+}
+
+void settle(Backend& backend, const Member& member, const Hello& hello) {
+  if (!member.login_only) backend.apply(welcome(backend.state(), {member.name}, hello.slots, hello.groups));
 }
 
 void remove_host(Backend& backend, const std::string& name, const std::optional<std::string>& gone_because) {

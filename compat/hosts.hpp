@@ -19,7 +19,9 @@ bool root_may_submit_from(const Site& site, const std::string& host);
 
 /// The member that a machine asking to join is, or now becomes. Refuses one that cannot prove its right.
 Member authenticate(Backend& backend, const JoinRequest& join, const std::string& address, Time now);
-/// Gives a member that has reported for the first time its node, in the default queue and in its host groups.
+/// The change that makes hosts nodes, in the default queue and in some host groups. `slots` is for those that are new.
+event::Reconfigure welcome(const State& state, const Names& hosts, std::uint32_t slots, const Names& groups);
+/// Gives a member that has reported for the first time its node.
 void settle(Backend& backend, const Member& member, const Hello& hello);
 
 /// Takes a host out, with every mention of it. If `gone_because` is given, its jobs are over; if not, it drains.

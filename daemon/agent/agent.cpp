@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include <csignal>
+
 #include "base/folders.hpp"
 #include "daemon/agent/hardware.hpp"
 #include "daemon/agent/virtual_names.hpp"
@@ -18,8 +20,13 @@ std::string lock_path(const Home& home) { return home.agent_folder() + "/lock"; 
 }  // namespace
 
 NodeAgent::NodeAgent(Loop& loop, const Home& home, MachineOptions options)
-    : loop_(loop), home_(home), options_(std::move(options)), journal_(home), reporting_(loop, [this] {
-        take_readings();
+    : loop_(loop),
+      home_(home),
+      options_(std::move(options)),
+      journal_(home),
+      reporting_(loop, [this] { take_readings(); }),
+      withholding_(loop, [this] {
+        for (const Report& report : std::exchange(withheld_, {})) tell(report);
       }) {}
 
 void NodeAgent::serve(Connection* server) {
@@ -29,8 +36,12 @@ void NodeAgent::serve(Connection* server) {
 
 void NodeAgent::take(Message message) {
   if (auto* briefing = std::get_if<Briefing>(&message)) return take_briefing(std::move(*briefing));
-  if (auto* launch = std::get_if<Launch>(&message))
+  if (auto* launch = std::get_if<Launch>(&message)) {
     journal_.note_launch(launch->key, std::exchange(launch->dossier, {}));
+    if (options_.never_binds) launch->main.threads = {};
+  }
+  if (auto* task = std::get_if<StartTask>(&message); task != nullptr && options_.never_binds)
+    task->program.threads = {};
   if (supervisors_) supervisors_->take(std::move(message));
 }
 
@@ -68,10 +79,10 @@ void NodeAgent::start_work() {
     try {
       enter_virtual_names(briefing_->nodes, briefing_->server_name, home_.agent_folder() + "/hosts");
     } catch (const std::system_error& error) {
-      log("virtual nodes run under this machine's own name: {}", error.what());
+      log_problem("virtual nodes run under this machine's own name: {}", error.what());
     }
   }
-  supervisors_.emplace(loop_, home_, [this](const Message& message) { tell(message); });
+  supervisors_.emplace(loop_, home_, [this](const Message& message) { pass_on(message); });
 }
 
 void NodeAgent::introduce_itself() {
@@ -91,6 +102,17 @@ void NodeAgent::introduce_itself() {
 void NodeAgent::tell(const Message& message) {
   if (const auto* ended = std::get_if<Report>(&message)) journal_.note_end(*ended);
   if (introduced_) server_->send(message);
+}
+
+void NodeAgent::pass_on(const Message& message) {
+  const auto* report = std::get_if<Report>(&message);
+  // A job may die of the machine's SIGTERM before the agent gets its own. That is the loss of a node, not a job's end.
+  if (report == nullptr || !options_.is_transient ||
+      (report->outcome.signal != SIGTERM && report->outcome.exit_code != 128 + SIGTERM)) {
+    return tell(message);
+  }
+  withheld_.push_back(*report);
+  withholding_.fire_within(Seconds{1});
 }
 
 void NodeAgent::take_readings() {

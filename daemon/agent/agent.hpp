@@ -18,6 +18,10 @@ struct MachineOptions {
   std::optional<Amount> memory;
   /// How long from now the machine is there to use.
   std::optional<Seconds> lifetime;
+  /// For where other programs have a share of the machine, and nobody knows which cores are theirs.
+  bool never_binds = false;
+  /// It may be taken back at any time, with a SIGTERM to all of its processes.
+  bool is_transient = false;
 };
 
 /// Runs jobs on this machine for whichever server it is told to listen to. They go on while there is none.
@@ -28,6 +32,8 @@ class NodeAgent {
   /// A server is at the other end from now on, or with null no longer.
   void serve(Connection* server);
   void take(Message message);
+  /// Whether the present server has had its `Hello`.
+  [[nodiscard]] bool is_introduced() const { return introduced_; }
   [[nodiscard]] const Supervisors* supervisors() const { return supervisors_ ? &*supervisors_ : nullptr; }
 
  private:
@@ -35,6 +41,8 @@ class NodeAgent {
   void start_work();
   void introduce_itself();
   void tell(const Message& message);
+  /// News of a run, from its supervisor.
+  void pass_on(const Message& message);
   void take_readings();
   void report();
 
@@ -53,6 +61,8 @@ class NodeAgent {
   /// Empty until the check has answered.
   std::optional<std::string> fault_;
   Timer reporting_;
+  std::vector<Report> withheld_;
+  Timer withholding_;
 };
 
 /// Makes the agent's folders, and returns the lock that keeps a second agent out of them.

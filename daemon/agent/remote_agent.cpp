@@ -61,10 +61,13 @@ class RemoteAgent {
         agent_(loop_, home, options.machine),
         proxy_(loop_, home, dialer_),
         redial_(loop_, [this] { dial(); }),
-        deadline_(loop_, [this] { leaving_ ? loop_.stop() : hang_up("no answer"); }) {}
+        deadline_(loop_, [this] { leaving_ ? loop_.stop() : hang_up("no answer"); }),
+        expiry_(loop_, [this] { leave(); }),
+        loneliness_(loop_, [this] { give_up(); }) {}
 
   void run() {
     loop_.on_termination([this] { leave(); });
+    if (options_.machine.lifetime) expiry_.fire_in(*options_.machine.lifetime);
     dial();
     loop_.run();
     ::unlink(home_.socket().c_str());
@@ -75,8 +78,9 @@ class RemoteAgent {
   [[nodiscard]] const std::string& address() const { return options_.servers[tries_ % options_.servers.size()]; }
 
   [[nodiscard]] JoinRequest join() const {
-    return {protocol_version, credentials_.name,  credentials_.key,   options_.token,
-            boot_id(),        options_.transient, options_.login_only};
+    return {protocol_version,   credentials_.name, credentials_.key,
+            options_.token,     boot_id(),         options_.machine.is_transient,
+            options_.login_only};
   }
 
   void dial() {
@@ -94,10 +98,11 @@ class RemoteAgent {
 
   void hang_up(const std::string& reason) {
     if (leaving_) return loop_.stop();
-    if (complaints_.insert(address() + reason).second) log("{}: {}; trying again", address(), reason);
+    if (complaints_.insert(address() + reason).second) log_problem("{}: {}; trying again", address(), reason);
     agent_.serve(nullptr);
     proxy_.lose_server(fmt::format("this host has no link to the server ({}: {})", address(), reason));
     server_.reset();
+    if (options_.patience) loneliness_.fire_within(*options_.patience);
     deadline_.cancel();
     // A thousand agents that lost their server together should not come back together.
     const auto longest = std::min<std::int64_t>(std::int64_t{50} << std::min<std::size_t>(failures_++, 6), 2000);
@@ -107,6 +112,7 @@ class RemoteAgent {
 
   void take(Message message) {
     if (const auto* dismissed = std::get_if<Dismissed>(&message)) return be_dismissed(*dismissed);
+    if (leaving_) return;
     if (const auto* briefing = std::get_if<Briefing>(&message)) {
       if (briefing->epoch < credentials_.epoch)
         return hang_up("that server has been replaced by one restored from a backup");
@@ -120,6 +126,7 @@ class RemoteAgent {
   void begin_serving() {
     log("joined {} as {}", address(), credentials_.name);
     deadline_.cancel();
+    loneliness_.cancel();
     failures_ = 0;
     tries_ %= options_.servers.size();
     complaints_.clear();
@@ -144,11 +151,21 @@ class RemoteAgent {
 
   /// A transient machine that is being shut down takes its jobs with it. Any other leaves them for its next agent.
   void leave() {
-    left_cluster = options_.transient;
-    if (!options_.transient || !joined_) return loop_.stop();
+    left_cluster = options_.machine.is_transient;
+    if (leaving_) return;
+    if (!left_cluster || !agent_.is_introduced()) return loop_.stop();
     leaving_ = true;
     deadline_.fire_in(10s);
-    server_->send(Dismissed{.for_good = true});
+    agent_.serve(nullptr);
+    // Whatever else has been sent here is not started, and so can go back to the queue.
+    server_->send(Hello{.runs = agent_.supervisors()->runs()});
+  }
+
+  void give_up() {
+    // Even a run that has ended is kept until a server knows how.
+    if (agent_.supervisors() != nullptr && !agent_.supervisors()->runs().empty()) return;
+    refusal_ = fmt::format("no server has answered for {} s", options_.patience->count());
+    loop_.stop();
   }
 
  public:
@@ -167,6 +184,8 @@ class RemoteAgent {
   std::optional<Connection> server_;
   Timer redial_;
   Timer deadline_;
+  Timer expiry_;
+  Timer loneliness_;
   std::minstd_rand dice_{std::random_device()()};
   std::size_t tries_ = 0;
   std::size_t failures_ = 0;

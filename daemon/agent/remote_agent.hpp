@@ -10,8 +10,9 @@ struct JoinOptions {
   /// May be empty on a machine that has joined before.
   std::string token;
   std::string name;
-  bool transient = false;
   bool login_only = false;
+  /// Leave after this long with neither a server nor anything to tell one.
+  std::optional<Seconds> patience;
   MachineOptions machine;
 };
 

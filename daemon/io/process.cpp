@@ -7,7 +7,6 @@
 
 #include <array>
 #include <csignal>
-#include <ctime>
 
 namespace oneq {
 namespace {
@@ -27,14 +26,6 @@ void raise_open_file_limit() {
 }
 
 }  // namespace
-
-void log_line(std::string_view text) {
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  std::array<char, 32> stamp{};
-  std::strftime(stamp.data(), stamp.size(), "%F %T", ::localtime_r(&now, &local));
-  write_all(STDERR_FILENO, fmt::format("{} {}\n", stamp.data(), text));
-}
 
 void become_daemon() {
   for (const int signal : {SIGCHLD, SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);

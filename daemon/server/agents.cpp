@@ -44,7 +44,7 @@ Agents::Agents(Loop& loop, Cluster& cluster, Clients& clients, Clients::Turn tur
                  try {
                    turn_([&] { start_own(); });
                  } catch (const std::system_error& error) {
-                   log("{}", error.what());
+                   log_problem("{}", error.what());
                    restart_.fire_in(5s);
                  }
                }),
@@ -149,8 +149,9 @@ void Agents::receive(const std::string& name, Message message) {
     if (auto* hello = std::get_if<Hello>(&message); hello != nullptr && !link.joined)
       return greet(name, link, std::move(*hello));
     if (!link.joined) return;
-    if (std::holds_alternative<Dismissed>(message) && link.member && link.member->transient)
-      return remove_host(cluster_, link.member->name, "its node was shut down");
+    if (const auto* farewell = std::get_if<Hello>(&message);
+        farewell != nullptr && link.member && link.member->transient)
+      return see_off(name, *link.member, *farewell);
     own_has_reported_ = own_has_reported_ || (name.empty() && std::holds_alternative<Readings>(message));
     if (!clients_.relay(name, message)) cluster_.hear(name, message);
   } catch (const StoreError&) {
@@ -182,6 +183,18 @@ void Agents::greet(const std::string& name, Link& link, Hello hello) {
   cluster_.join(name, link.member ? link.member->address : "", std::move(hello));
   clients_.reopen_channels(name);
   if (!cluster_.stoppage().empty()) sweep_.fire_in({});
+}
+
+void Agents::see_off(const std::string& name, const Member& member, const Hello& farewell) {
+  const State& state = cluster_.state();
+  const Machine* machine = state.find_machine(member.name);
+  for (const RunKey& key : machine != nullptr ? machine->runs : std::set<RunKey>{}) {
+    const Run* run = find_in(state.runs, key);
+    if (run == nullptr || run->agent() != name || contains(farewell.runs, key)) continue;
+    const Outcome unstarted{.cause = Outcome::Cause::node_failed, .message = "its node was being shut down"};
+    cluster_.hear(name, Report{.key = key, .outcome = unstarted, .ended = current_time()});
+  }
+  remove_host(cluster_, member.name, "its node was shut down");
 }
 
 void Agents::drop(const std::string& name, const std::string& reason) {

@@ -43,6 +43,8 @@ class Agents {
   void brief(Link& link);
   void receive(const std::string& name, Message message);
   void greet(const std::string& name, Link& link, Hello hello);
+  /// A transient machine is being shut down. It says so with a second `Hello`, which has the runs that reached it.
+  void see_off(const std::string& name, const Member& member, const Hello& farewell);
   void drop(const std::string& name, const std::string& reason);
   /// Acts on the agents that are away, and on those that have stopped talking.
   void sweep();

@@ -53,7 +53,7 @@ void Gate::admit(std::uint64_t id, const JoinRequest& join) {
               : agents_.adopt(member, join.boot, std::move(connection));
   } catch (const Refusal& refusal) {
     if (refusals_logged_++ < most_refusals_logged)
-      log("refused {} from {}: {}", one_line(join.name), stranger.address, one_line(refusal.what()));
+      log_problem("refused {} from {}: {}", one_line(join.name), stranger.address, one_line(refusal.what()));
     turn_away(id, {.reason = refusal.what(), .for_now = refusal.kind() == Refusal::Kind::wrong_state});
   }
 }

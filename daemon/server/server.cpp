@@ -8,6 +8,7 @@
 
 #include "compat/furnishing.hpp"
 #include "daemon/io/process.hpp"
+#include "daemon/providers/providers.hpp"
 #include "daemon/server/gate.hpp"
 #include "daemon/server/live_files.hpp"
 #include "daemon/server/paperwork.hpp"
@@ -26,10 +27,12 @@ class Server {
         files_(loop_, cluster_, [this] { turn([&] { files_.reread(); }); }),
         clients_(loop_, cluster_, [this](const auto& action) { turn(action); }),
         agents_(loop_, cluster_, clients_, [this](const auto& action) { turn(action); }),
+        providers_(loop_, cluster_, [this](const auto& action) { turn(action); }),
         clock_(loop_, [this] {
           clock_set_for_.reset();
           turn([&] { cluster_.tick(); });
         }) {
+    cluster_.supply = [this](const Demand& demand) { return providers_.supply_for(demand); };
     adopt(options);
     files_.start();
     if (options.nodes_file) {
@@ -61,13 +64,22 @@ class Server {
   }
 
   void listen() {
-    if (cluster_.state().site.listen.empty()) return;
+    if (gate_ || cluster_.state().site.listen.empty()) return;
     gate_.emplace(loop_, cluster_, agents_, clients_, [this](const auto& action) { turn(action); });
     log("listening for agents on {}", gate_->address());
     if (!cluster_.state().site.listen.ends_with(":0")) return;
     Site site = cluster_.state().site;
     site.listen = gate_->address();
     cluster_.apply(event::Reconfigure{.site = std::move(site)});
+  }
+
+  /// Adding a provider may have given the site an address.
+  void listen_if_now_wanted() {
+    try {
+      listen();
+    } catch (const Refusal& refusal) {
+      log_problem("{}", refusal.what());
+    }
   }
 
   void turn(const std::function<void()>& action) {
@@ -84,9 +96,10 @@ class Server {
       action();
     } catch (const StoreError& error) {
       if (on_ready_) throw;
-      log("the database: {}", error.what());
+      log_problem("the database: {}", error.what());
       commit_is_planned_ = false;
       cluster_.roll_back();
+      providers_.after_roll_back();
       clients_.fail_uncommitted(
           fmt::format("the server cannot write its database ({}); nothing was changed", error.what()));
       // What the agents reported since the last commit is gone too. They report it again when they are back.
@@ -97,14 +110,18 @@ class Server {
 
   void commit() {
     if (std::exchange(cluster_.site_changed, false)) {
+      listen_if_now_wanted();
       agents_.brief_all();
+      providers_.reconfigure();
       cluster_.tick();
     }
     if (!cluster_.stopping) cluster_.schedule();
-    clients_.wake(cluster_.take_changed_jobs());
+    const std::set<JobId> changed_jobs = cluster_.take_changed_jobs();
+    clients_.wake(changed_jobs);
     const Cluster::Outbox outbox = cluster_.commit();
     commit_is_planned_ = false;
     agents_.send(outbox);
+    providers_.after_commit(outbox.orders, !changed_jobs.empty());
     file_paperwork(outbox.paperwork);
     try {
       files_.write_back();
@@ -140,6 +157,7 @@ class Server {
   Clients clients_;
   Agents agents_;
   std::optional<Gate> gate_;
+  Providers providers_;
   Timer clock_;
   std::optional<Time> clock_set_for_;
 };
