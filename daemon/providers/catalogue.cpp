@@ -37,8 +37,10 @@ Names Catalogue::joint_suppliers_of(const Demand& demand) {
     for (const auto& [id, machine] : backend_.state().machines) part.nodes.push_back(machine.node);
     together_.emplace(backend_.state(), std::move(part), now_);
     for (const Provider& provider : providers_) {
-      const std::uint32_t lacking =
-          provider.terms.max_nodes - std::min(provider.terms.max_nodes, provider.count(Lease::Phase::working));
+      // Not by their phase, which is a moment behind when a node has just joined.
+      const std::uint32_t present = std::ranges::count_if(
+          provider.leases, [&](const Lease& lease) { return backend_.state().find_machine(lease.node) != nullptr; });
+      const std::uint32_t lacking = provider.terms.max_nodes - std::min(provider.terms.max_nodes, present);
       for (std::string& name : together_->imagine(provider, lacking)) imagined_[std::move(name)] = &provider;
     }
   }
