@@ -1,7 +1,7 @@
-#include "cli/command_line.hpp"
+#include "cli/tools.hpp"
 
 namespace oneq {
 
-void add_tools(CommandLine& /*line*/) {}
+void add_tools(CommandLine& line) { add_simulate(line); }
 
 }  // namespace oneq

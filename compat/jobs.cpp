@@ -169,7 +169,8 @@ Demand demand_of(const Account& owner, const Description& description) {
   return {.priority = description.priority,
           .owner = owner.name,
           .group = description.group.empty() ? owner.primary_group() : description.group,
-          .project = description.project};
+          .project = description.project,
+          .account = description.account};
 }
 
 JobId admit(Command& command, Job job, const Submission& submission) {
@@ -210,7 +211,8 @@ Job altered(Command& command, const Job& job, const std::vector<Option>& flags) 
   for (const Option& option : flags) {
     // An operator may move a job about, but only its owner and the managers may change what it does.
     const bool harmless =
-        contains(std::array{"l", "p", "a", "q", "A", "r", "pe", "masterq", "soft", "hard", "tc"}, option.name);
+        contains(std::array{"l", "p", "a", "q", "A", "r", "pe", "masterq", "soft", "hard", "tc", "R", "js", "dl", "ar"},
+                 option.name);
     if (!harmless && !command.may_see_secrets_of(job)) command.require_manager();
     if (option.name == "v") draft.own_environment = command.environment();
     apply_job_flag(draft, option);
@@ -220,6 +222,7 @@ Job altered(Command& command, const Job& job, const std::vector<Option>& flags) 
   changed.description = std::move(draft.job);
   if (changed.description.priority != job.description.priority) changed.demand.priority = changed.description.priority;
   changed.demand.project = changed.description.project;
+  changed.demand.account = changed.description.account;
   if (changed.description.group != job.description.group) {
     changed.demand.group = demand_of(find_account(job.demand.owner).value_or(Account{}), changed.description).group;
   }

@@ -20,7 +20,32 @@ class Explainer {
         now_(now),
         diagnosis_(backend.scheduler().diagnose(demand, since, now)) {}
 
+  Explainer(Backend& backend, const Demand& demand, std::vector<Obstacle> obstacles, Time now)
+      : state_(backend.state()),
+        layout_(state_.layout()),
+        demand_(demand),
+        now_(now),
+        diagnosis_{.possible = true, .obstacles = std::move(obstacles)} {}
+
+  std::string conflicts(Time start) {
+    Names lines = tally();
+    std::set<JobId> jobs;
+    for (const Obstacle& obstacle : diagnosis_.obstacles) {
+      for (const RunKey& key : layout_.host(layout_.instances[obstacle.place]).machine->runs) {
+        if (obstacle.booking == nullptr && state_.due(key) > start) jobs.insert(key.job);
+      }
+    }
+    Names ids;
+    for (const JobId id : jobs) ids.push_back(std::to_string(number(id)));
+    if (!ids.empty())
+      lines.push_back(fmt::format("{} {} may still run then", ids.size() == 1 ? "job" : "jobs", list_some(ids)));
+    return fmt::format("it needs {}; {}", needs(), join(lines, "; "));
+  }
+
   Names explain() {
+    if (diagnosis_.behind)
+      return {fmt::format("there is room for it, but job {} goes first, and the site allows no backfill",
+                          number(*diagnosis_.behind))};
     if (diagnosis_.fits_now) return {"there is room for it, and it is about to start"};
     if (!diagnosis_.possible) return {"it can never start as the cluster is now: " + why_never()};
     Names reasons{
@@ -28,6 +53,7 @@ class Explainer {
         (diagnosis_.is_held_by_rule() ? ", and a limit is in the way" : ", and there is no room for that now")};
     if (!diagnosis_.sets.empty()) reasons.push_back(confinement());
     std::ranges::move(tally(), std::back_inserter(reasons));
+    std::ranges::move(unsuitable_hosts(), std::back_inserter(reasons));
     return reasons;
   }
 
@@ -200,6 +226,61 @@ class Explainer {
     return fmt::format("quota {}/{}", set.name, own.empty() ? std::to_string(meter.part + 1) : own);
   }
 
+  [[nodiscard]] std::string booking_text(const Booking& booking) const {
+    const auto span_until = [&](Time time) {
+      return print_duration(static_cast<Amount>(std::chrono::ceil<Seconds>(time - now_).count()));
+    };
+    if (booking.reservation != nullptr && booking.start <= now_)
+      return fmt::format("held by reservation {}{}", booking.reservation->name,
+                         booking.end < some_day ? " for another " + span_until(booking.end) : "");
+    const std::string whose = booking.reservation != nullptr ? "reservation " + booking.reservation->name
+                                                             : fmt::format("job {}", number(booking.job));
+    if (booking.start >= some_day)
+      return fmt::format("kept free for {}; only a job that states a walltime may go first", whose);
+    return fmt::format("{} needs it in {}, before this would end", whose, span_until(std::max(booking.start, now_)));
+  }
+
+  /// Why a host is no place for the job whatever runs there; empty if it is one.
+  [[nodiscard]] std::string unsuitability(const Host& host) const {
+    const Chunk& chunk = demand_.request.chunks.front();
+    const auto first_unmet = [&](const Condition& condition, const Instance& instance) {
+      const auto unmet = std::ranges::find_if(condition.operands,
+                                              [&](const Condition& part) { return !layout_.holds(part, instance); });
+      return describe(unmet != condition.operands.end() ? *unmet : condition);
+    };
+    const Queue* queue = find_named(state_.site.queues, demand_.queue);
+    const Instance in_queue{queue, layout_.index_of(host.node().id)};
+    std::string reason = queue == nullptr ? "in no queue" : "not in queue " + queue->name;
+    if (queue != nullptr && !layout_.holds(queue->needs, in_queue))
+      reason = fmt::format("without {}, which queue {} needs", first_unmet(queue->needs, in_queue), queue->name);
+    for (const std::uint32_t place : host.instances) {
+      const Instance& instance = layout_.instances[place];
+      const Exclusion found = exclusion(layout_, demand_, chunk, instance);
+      if (found == Exclusion::other_queue) continue;
+      if (std::ranges::any_of(demand_.request.chunks,
+                              [&](const Chunk& each) { return layout_.holds(each.where, instance); }) &&
+          found == Exclusion::none)
+        return "";
+      static constexpr std::array wordings{"",
+                                           "",
+                                           "in no queue that takes such jobs",
+                                           "closed to this user or project",
+                                           "without a consumable that it asks for",
+                                           "only for jobs that ask for its forced resource"};
+      reason = found == Exclusion::none ? "without " + first_unmet(chunk.where, instance)
+                                        : wordings.at(static_cast<std::size_t>(found));
+    }
+    return reason;
+  }
+
+  [[nodiscard]] Names unsuitable_hosts() const {
+    ByName<std::set<std::uint32_t>> hosts;
+    for (std::uint32_t index = 0; index < layout_.hosts.size(); ++index) {
+      if (const std::string reason = unsuitability(layout_.hosts[index]); !reason.empty()) hosts[reason].insert(index);
+    }
+    return lines_for(hosts);
+  }
+
   [[nodiscard]] std::string wording(const Obstacle& obstacle) const {
     const Instance& instance = layout_.instances[obstacle.place];
     const Charge& charge = obstacle.charge;
@@ -224,12 +305,20 @@ class Explainer {
         return fmt::format("past queue {}'s threshold for {}", queue, state_.overload(instance).value_or(""));
       case Obstacle::Kind::other_user:
         return "not shared between users, and another's job is there";
+      case Obstacle::Kind::node_expiring:
+        return "it is only lent, and goes before the job would end";
+      case Obstacle::Kind::outside_reservation:
+        return fmt::format("reservation {} has not begun, or ends before the job would", demand_.reservation);
+      case Obstacle::Kind::reservation_full:
+        return fmt::format("reservation {} has no room left", demand_.reservation);
       case Obstacle::Kind::meter:
         break;
     }
+    if (obstacle.booking != nullptr) return booking_text(*obstacle.booking);
     const std::string in_use = fmt::format("{} of {} in use", state_.ledger().used(meter), charge.ceiling);
     switch (meter.kind) {
       case Kind::node_slots:
+      case Kind::node_firm_slots:
         return "too few slots" + lacking;
       case Kind::node_memory:
         return "too little memory" + lacking;
@@ -260,11 +349,16 @@ class Explainer {
     ByName<std::set<std::uint32_t>> hosts;
     for (const Obstacle& obstacle : diagnosis_.obstacles)
       hosts[wording(obstacle)].insert(layout_.instances[obstacle.place].host);
+    return lines_for(hosts);
+  }
+
+  [[nodiscard]] Names lines_for(const ByName<std::set<std::uint32_t>>& hosts) const {
     Names lines;
     for (const auto& [text, indices] : hosts) {
       Names names;
       for (const std::uint32_t index : indices) names.push_back(layout_.hosts[index].node().name);
-      lines.push_back(fmt::format("{}: {}", list_some(names), text));
+      lines.push_back(fmt::format("{}: {} ({} of {})", list_some(names), text, names.size(),
+                                  counted_noun(layout_.hosts.size(), "node")));
     }
     return lines;
   }
@@ -325,7 +419,24 @@ Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> tas
     return {fmt::format("it is in routing queue {}, {}", queue->name,
                         queue->started.value_or(false) ? "whose destinations are full" : "which is stopped")};
   }
-  return demand_reasons(backend, job.demand, live.ready_since, now);
+  // A listing asks for job after job of the same few classes.
+  static std::tuple<const State*, std::uint64_t, Seconds> moment;
+  static std::map<std::pair<const Demand*, Seconds>, Names> known;
+  const std::tuple present(&backend.state(), backend.state().changes,
+                           std::chrono::floor<Seconds>(now.time_since_epoch()));
+  if (std::exchange(moment, present) != present) known.clear();
+  const bool may_lapse =
+      job.demand.request.sets.lapses_after > Seconds{0} || backend.state().site.policy.sets.lapses_after > Seconds{0};
+  const Seconds since = may_lapse ? std::chrono::floor<Seconds>(live.ready_since.time_since_epoch()) : Seconds{0};
+  if (!live.ticket) return demand_reasons(backend, job.demand, live.ready_since, now);
+  Names& reasons = known[{&live.ticket->job_class->first, since}];
+  if (reasons.empty()) reasons = demand_reasons(backend, job.demand, live.ready_since, now);
+  return reasons;
+}
+
+std::string conflicts(Backend& backend, const Demand& demand, std::vector<Obstacle> obstacles, Time start, Time now) {
+  if (!backend.scheduler().could_ever_start(demand)) return Explainer(backend, demand, Time{}, now).why_never();
+  return Explainer(backend, demand, std::move(obstacles), now).conflicts(start);
 }
 
 Names demand_reasons(Backend& backend, const Demand& demand, Time since, Time now) {
@@ -338,7 +449,7 @@ Names demand_reasons(Backend& backend, const Demand& demand, Time since, Time no
 
 std::optional<std::string> impossibility(Backend& backend, const Demand& demand) {
   if (backend.scheduler().could_ever_start(demand) || backend.supply_for(demand)) return std::nullopt;
-  return Explainer(backend, demand, {}, {}).why_never();
+  return Explainer(backend, demand, Time{}, Time{}).why_never();
 }
 
 std::string describe_place(const Chunk& chunk) {

@@ -15,6 +15,9 @@ Names demand_reasons(Backend& backend, const Demand& demand, Time since, Time no
 /// Why no node could ever take this demand, however idle; empty if some could.
 std::optional<std::string> impossibility(Backend& backend, const Demand& demand);
 
+/// What keeps a reservation from being made.
+std::string conflicts(Backend& backend, const Demand& demand, std::vector<Obstacle> obstacles, Time start, Time now);
+
 /// What a chunk asks of its place, leaving out what every queue without limits allows. May be empty.
 std::string describe_place(const Chunk& chunk);
 

@@ -44,6 +44,7 @@ std::optional<Snapshot> Store::load() {
   const std::optional<std::string> site = fact("site");
   if (!site) return std::nullopt;
   Snapshot snapshot{.site = decode<Site>(*site), .next_job = std::stoull(fact("next job").value_or("1"))};
+  snapshot.past_use = record<PastUses>(stored::past_use).value_or(PastUses{});
   database_.run("SELECT record FROM nodes", {}, into(snapshot.nodes));
   database_.run("SELECT record FROM jobs WHERE ended IS NULL", {}, into(snapshot.jobs));
   database_.run("SELECT record FROM runs WHERE job IN (SELECT id FROM jobs WHERE ended IS NULL) AND ended IS NULL", {},

@@ -14,6 +14,8 @@ inline constexpr std::string_view own_node = "own node";
 inline constexpr std::string_view last_records = "last records";
 /// The next job number when the backup that was last restored was taken.
 inline constexpr std::string_view first_unknown_job = "first unknown job";
+/// What fair share goes by.
+inline constexpr std::string_view past_use = "past use";
 }  // namespace stored
 
 /// The cluster on disk. Writes gather in one transaction, which reads see, until `commit` makes them durable.

@@ -4,7 +4,7 @@
 
 #include "encoding/codec.hpp"
 #include "model/membership.hpp"
-#include "model/site.hpp"
+#include "model/workload.hpp"
 
 namespace oneq {
 
@@ -20,7 +20,8 @@ ONEQ_FIELDS(CoreAddress, socket, core)
 ONEQ_FIELDS(CorePattern, count, step, fixed, binds)
 ONEQ_FIELDS(Request, chunks, spread, spread_is_default, sharing, job_wide, first_piece, preferences, sets, limits,
             cores, immediate)
-ONEQ_FIELDS(Demand, priority, owner, group, project, queue, request)
+ONEQ_FIELDS(Demand, priority, owner, group, project, queue, request, account, service, reservation, asks_for_protection,
+            share, deadline)
 
 ONEQ_FIELDS(ArraySpec, first, step, tasks)
 ONEQ_FIELDS(Dependency, on, job, task, count)
@@ -30,11 +31,11 @@ ONEQ_FIELDS(Description, dialect, name, queue, account, project, group, priority
             folders)
 ONEQ_FIELDS(Job, id, order, description, demand, script, environment, submission_key, submit_host, submitted, modified,
             first_started, ended, dependencies, awaited, waiting, running, failed, holds, parked, attempts, retry_at,
-            tasks_started, remark, submit_agent)
+            tasks_started, remark, submit_agent, ranks_from)
 
 ONEQ_FIELDS(RunKey, job, task, attempt)
 ONEQ_FIELDS(Share, node, host, queue, chunk, pieces, slots, gpus, agent)
-ONEQ_FIELDS(Allocation, shares, environment)
+ONEQ_FIELDS(Allocation, shares, environment, reservation)
 ONEQ_FIELDS(Usage, user_time, system_time, peak_memory, peak_virtual_memory, minor_faults, major_faults, blocks_read,
             blocks_written, yields, preemptions)
 ONEQ_FIELDS(Outcome, cause, exit_code, signal, message, epilogue_status, by_site_script)
@@ -77,14 +78,26 @@ ONEQ_FIELDS(UserRecord, name, options)
 ONEQ_FIELDS(Calendar::Period, days, seconds, mode)
 ONEQ_FIELDS(Calendar, name, dates, week, options)
 ONEQ_FIELDS(RuleFilter, patterns, each)
-ONEQ_FIELDS(Rule, name, users, groups, projects, environments, queues, hosts, ceilings)
+ONEQ_FIELDS(Rule, name, users, groups, projects, environments, queues, hosts, ceilings, accounts, services)
 ONEQ_FIELDS(RuleSet, name, description, enabled, rules)
 ONEQ_FIELDS(NodeTuning, properties, speed, mhz, partition, sharing, consumables)
+ONEQ_FIELDS(Standing, priority, target, bound, divided, default_service, services, preempts, preemptible)
+ONEQ_FIELDS(Weights, priority, fair_share, proportional, own_priority, minute_waited, expansion, slot, node, megabyte,
+            second_asked, slot_second, deadline, resources, urgency_ceiling)
+ONEQ_FIELDS(Ranking, weights, standings, memory, backfills, depth, depth_on_request, keeps_protection,
+            preempts_by_suspending, usual_walltime)
+ONEQ_FIELDS(PastUse, amount, as_of)
+ONEQ_FIELDS(Guests, users, groups, accounts, queues, services, up_to_walltime)
+ONEQ_FIELDS(Reservation, name, label, dialect, made, start, end, demand, allocation, guests, only_by_name, queue,
+            options)
+ONEQ_FIELDS(StandingReservation, name, hosts, properties, count, slots, days, from, until, is_permanent, guests)
 ONEQ_FIELDS(Policy, node_order, sharing, exact_nodes, scale_walltime, sets, nodes, global_consumables, operators,
-            limits)
+            limits, ranking, standing_reservations)
 ONEQ_FIELDS(Site, server_name, dialect, virtual_nodes, seed_nodes, default_queue, first_queue, scheduling,
             order_by_load, bind_cores, ceilings, defaults, maximum, global_resources, global_access, managers,
             operators, queues, resources, environments, host_groups, user_sets, projects, users, calendars, quotas,
-            policy, options, listen, silence_margin)
+            policy, options, listen, silence_margin, order, ranking, reservations, next_reservation)
+ONEQ_FIELDS(Workload::Arrival, number, submitted, run_time, demand)
+ONEQ_FIELDS(Workload, site, nodes, demands, arrivals)
 
 }  // namespace oneq

@@ -9,6 +9,8 @@ ONEQ_ENCODED(Token)
 ONEQ_ENCODED(Member)
 ONEQ_ENCODED(Dossier)
 ONEQ_ENCODED(Run)
+ONEQ_ENCODED(Workload)
+ONEQ_ENCODED(PastUses)
 ONEQ_ENCODED(Settings)
 
 }  // namespace oneq

@@ -114,6 +114,8 @@ struct Job {
   std::string remark;
   /// The agent of `submit_host`.
   std::string submit_agent;
+  /// It waits as if it had been submitted then.
+  std::optional<Time> ranks_from;
 
   [[nodiscard]] bool is_array() const { return description.array.has_value(); }
   [[nodiscard]] IndexSet tasks() const { return description.array ? description.array->tasks : IndexSet::of(0); }

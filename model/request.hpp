@@ -152,6 +152,17 @@ struct Demand {
   /// Empty when any queue that meets the request will do.
   std::string queue;
   Request request;
+  std::string account;
+  /// The level of service that it asks for.
+  std::string service;
+  /// The reservation that it is confined to.
+  std::string reservation;
+  bool asks_for_protection = false;
+  /// Among its owner's jobs, the highest goes first.
+  std::uint32_t share = 0;
+  /// When it should have started.
+  std::optional<Time> deadline;
+
   auto operator<=>(const Demand&) const = default;
 };
 

@@ -26,6 +26,8 @@ struct Share {
   IndexSet gpus;
   /// The agent that speaks for the node: its name in lower case, or empty for that of the server's own machine.
   std::string agent;
+
+  bool operator==(const Share&) const = default;
 };
 
 struct Allocation {
@@ -33,6 +35,8 @@ struct Allocation {
   std::vector<Share> shares;
   /// The parallel environment that was chosen, if the request named any.
   std::string environment;
+  /// The reservation whose resources it uses.
+  std::string reservation;
 
   [[nodiscard]] std::uint64_t slots() const;
   /// Each once, in the order of the shares.
@@ -113,7 +117,7 @@ struct Run {
   /// Set once the run has been told to stop, and when it ends.
   std::optional<Sequel> sequel;
   bool suspended_by_hand = false;
-  /// By a queue to which its own is subordinate.
+  /// By a queue to which its own is subordinate, or by a job that has preempted it.
   bool suspended_by_queue = false;
   int session = 0;
   Usage usage;

@@ -187,6 +187,12 @@ bool admits(const Site& site, const Access& access, const Demand& who) {
          (access.projects.empty() || contains(access.projects, who.project));
 }
 
+void remove_reservation(Site& site, const std::string& name) {
+  const std::string queue = find_named(site.reservations, name)->queue;
+  std::erase_if(site.queues, [&](const Queue& each) { return each.name == queue; });
+  std::erase_if(site.reservations, [&](const Reservation& each) { return each.name == name; });
+}
+
 void validate(const Site& site) { Validator(site).check_all(); }
 
 }  // namespace oneq

@@ -4,6 +4,8 @@
 
 #include "model/node.hpp"
 #include "model/queue.hpp"
+#include "model/ranking.hpp"
+#include "model/reservation.hpp"
 
 namespace oneq {
 
@@ -105,6 +107,8 @@ struct Rule {
   RuleFilter queues;
   RuleFilter hosts;
   Values ceilings;
+  RuleFilter accounts;
+  RuleFilter services;
 };
 
 /// Only the first of its rules that matches applies.
@@ -141,6 +145,8 @@ struct Policy {
   Values global_consumables;
   Names operators;
   std::vector<RuleSet> limits;
+  std::optional<Ranking> ranking;
+  std::vector<StandingReservation> standing_reservations;
 };
 
 /// All of the configuration but the nodes.
@@ -183,6 +189,11 @@ struct Site {
   std::string listen;
   /// How long after its walltime a job on a silent node counts as over.
   Seconds silence_margin{310};
+  /// Absent to go by whether any weights are set.
+  std::optional<JobOrder> order;
+  Ranking ranking;
+  std::vector<Reservation> reservations;
+  std::uint64_t next_reservation = 1;
 };
 
 /// Every new node joins this group, while it exists.
@@ -198,6 +209,9 @@ std::vector<const ParallelEnvironment*> matching_environments(const Site& site, 
 Names resolve_hosts(const Site& site, const Names& members);
 bool in_user_set(const Site& site, std::string_view set, const Demand& who);
 bool admits(const Site& site, const Access& access, const Demand& who);
+
+/// With its queue, if it has one.
+void remove_reservation(Site& site, const std::string& name);
 
 /// Refuses a site in which something refers to what does not exist, or a host group contains itself.
 void validate(const Site& site);

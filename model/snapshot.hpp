@@ -13,6 +13,7 @@ struct Snapshot {
   std::vector<Job> jobs;
   std::vector<Run> runs;
   std::uint64_t next_job = 1;
+  PastUses past_use;
 };
 
 }  // namespace oneq

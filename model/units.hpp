@@ -16,6 +16,9 @@ using Seconds = std::chrono::seconds;
 using Milliseconds = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Milliseconds>;
 
+/// When a job that states no walltime is expected to end, and a time later than any other.
+inline constexpr Time some_day = Time::max() - Milliseconds::max() / 2, never = Time::max();
+
 enum class JobId : std::uint64_t {};
 enum class NodeId : std::uint32_t {};
 /// A script or an environment, which the store keeps once however many jobs share it.

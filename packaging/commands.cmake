@@ -1,7 +1,8 @@
 # The q-commands are links to qsub. Those under libexec/oneq/DIALECT/bin always answer in that dialect.
 set(commands
   canceljob checkjob checknode diagnose pbs_tmrsh pbsdsh pbsnodes qacct qalter qconf qdel qdisable qenable qhold qhost qlogin
-  qmgr qmod qmove qorder qquota qrerun qresub qrls qrsh qrun qselect qsig qstart qstat qstop qterm showq tracejob)
+  qmgr qmod qmove qorder qquota qrdel qrerun qresub qrls qrsh qrun qselect qsig qstart qstat qstop qterm qrstat qrsub
+  pbs_rdel pbs_rstat pbs_rsub releaseres setres showbf showq showres showstart tracejob)
 
 install(TARGETS oneq qsub RUNTIME DESTINATION bin)
 
@@ -19,3 +20,8 @@ foreach(dialect torque pbspro sge)
     oneq_link(libexec/oneq/${dialect}/bin ${command} ../../../../bin/qsub)
   endforeach()
 endforeach()
+
+add_executable(scheduler-bench bench/scheduler.cpp)
+set_target_properties(scheduler-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(scheduler-bench compat)
+set_source_files_properties(daemon/providers/providers.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)

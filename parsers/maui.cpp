@@ -6,6 +6,7 @@
 #include "model/names.hpp"
 #include "model/refusal.hpp"
 #include "parsers/lines.hpp"
+#include "parsers/maui_ranking.hpp"
 #include "parsers/nodes_file.hpp"
 #include "parsers/requests.hpp"
 
@@ -34,7 +35,9 @@ constexpr std::array inert_keys{"SERVER*",
                                 "SIM*",
                                 "NODEDOWNSTATEDELAYTIME",
                                 "JOBMAXSTARTTIME",
-                                "NODEAVAILABILITYPOLICY"};
+                                "NODEAVAILABILITYPOLICY",
+                                "ENABLENEGJOBPRIORITY",
+                                "RESDEPTH"};
 
 /// Real keys of Maui's that oneq does not act on. A file with them still applies, and each is reported.
 constexpr std::array unsupported_keys{"*WEIGHT",
@@ -46,14 +49,11 @@ constexpr std::array unsupported_keys{"*WEIGHT",
                                       "SR*",
                                       "QOS*",
                                       "PREEMPT*",
-                                      "ACCOUNTCFG",
-                                      "SYSCFG",
                                       "SYSTEM*",
                                       "JOB*",
                                       "NODEMAXLOAD",
                                       "NODELOADPOLICY",
                                       "NODEUNTRACKED*",
-                                      "ENABLENEGJOBPRIORITY",
                                       "REJECTNEGPRIOJOBS",
                                       "USESYSTEMQUEUETIME",
                                       "XF*",
@@ -88,6 +88,7 @@ class MauiReader {
 
   MauiFile finish() {
     Policy& policy = file_.policy;
+    ranking_.finish(policy);
     if (!sets_on_) policy.sets.by = SetChoice::By::nothing;
     if (sets_on_ && policy.sets.by == SetChoice::By::nothing) policy.sets.by = SetChoice::By::label;
     if (set_rank_ && !first_of_) policy.sets.rank = *set_rank_;
@@ -110,8 +111,11 @@ class MauiReader {
     if (const Handler* handler = find_in(handlers(), key_)) {
       if (values_.empty()) refuse("the value is missing");
       (*handler)(*this);
-    } else if (std::ranges::none_of(inert_keys, is_key)) {
-      Names known;
+    } else if (key_ == "SYSCFG" && !values_.empty()) {
+      subject_ = "DEFAULT";
+      configure(Party::user, nullptr);
+    } else if (!ranking_.set(key_, [&] { return value(); }) && std::ranges::none_of(inert_keys, is_key)) {
+      Names known = MauiRanking::keys();
       for (const auto& [name, each] : handlers()) known.push_back(name);
       const std::string similar = suggestion(key_, known);
       // Short keys resemble each other by chance.
@@ -126,6 +130,7 @@ class MauiReader {
   }
 
   [[nodiscard]] const std::string& value() const {
+    if (values_.empty()) refuse("the value is missing");
     if (values_.size() > 1) refuse("expected one value, but \"{}\" follows it", values_[1]);
     return values_[0];
   }
@@ -160,8 +165,11 @@ class MauiReader {
     rules.push_back(std::move(rule));
   }
 
-  void add_limits(RuleFilter Rule::*subject) {
-    for_each_attribute([&](const std::string& name, std::string_view text) { add_limit(subject, name, text); });
+  void configure(Party party, RuleFilter Rule::*subject) {
+    for_each_attribute([&](const std::string& name, std::string_view text) {
+      if (ranking_.set_standing(party, subject_is_default() ? "" : subject_, name, text)) return;
+      subject != nullptr ? add_limit(subject, name, text) : unsupported(key_ + " " + name);
+    });
   }
 
   void tune_node(const std::string& attribute, std::string_view text) {
@@ -206,6 +214,7 @@ class MauiReader {
 
   MauiFile file_{.policy = {.sets = {.rank = SetChoice::Rank::most_even, .lapses_after = Seconds{0}}}};
   ByName<RuleSet> limits_;
+  MauiRanking ranking_;
   bool sets_on_ = false;
   bool first_of_ = false;
   bool sets_optional_ = true;
@@ -259,9 +268,17 @@ const ByName<MauiReader::Handler>& MauiReader::handlers() {
        [](MauiReader& in) {
          in.for_each_attribute([&](const std::string& name, std::string_view text) { in.tune_node(name, text); });
        }},
-      {"USERCFG", [](MauiReader& in) { in.add_limits(&Rule::users); }},
-      {"GROUPCFG", [](MauiReader& in) { in.add_limits(&Rule::groups); }},
-      {"CLASSCFG", [](MauiReader& in) { in.add_limits(&Rule::queues); }},
+      {"USERCFG", [](MauiReader& in) { in.configure(Party::user, &Rule::users); }},
+      {"GROUPCFG", [](MauiReader& in) { in.configure(Party::group, &Rule::groups); }},
+      {"ACCOUNTCFG", [](MauiReader& in) { in.configure(Party::account, &Rule::accounts); }},
+      {"CLASSCFG", [](MauiReader& in) { in.configure(Party::queue, &Rule::queues); }},
+      {"QOSCFG", [](MauiReader& in) { in.configure(Party::service, &Rule::services); }},
+      {"SRCFG",
+       [](MauiReader& in) {
+         in.for_each_attribute([&](const std::string& name, std::string_view text) {
+           if (!in.ranking_.set_reservation(in.subject_, name, text)) in.unsupported("SRCFG " + name);
+         });
+       }},
   };
   return table;
 }

@@ -98,6 +98,12 @@ Seconds parse_period(std::string_view text) {
   return Seconds{std::array{1, 60, 3600, 86400}.at(unit)} * parse_count(text.substr(0, text.size() - 1));
 }
 
+JobOrder parse_order(std::string_view text) {
+  const auto* found = std::ranges::find(order_names, lower(text));
+  if (found == order_names.end()) refuse("\"{}\" is not default, fifo or weighted", text);
+  return static_cast<JobOrder>(found - order_names.begin());
+}
+
 Value parse_value(std::string_view text, ValueType type, Notation notation) {
   Value value{.text = std::string(text)};
   switch (type) {

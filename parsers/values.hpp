@@ -2,11 +2,13 @@
 
 // Single values. Each parser refuses with the text, the cause and what would be right.
 
+#include <array>
 #include <limits>
 #include <optional>
 #include <string_view>
 
 #include "model/job.hpp"
+#include "model/ranking.hpp"
 
 namespace oneq {
 
@@ -47,6 +49,9 @@ IndexRange parse_slot_range(std::string_view text);
 
 /// `[[[[CC]YY]MM]DD]hhmm[.SS]` in the caller's time; without a date, its next occurrence.
 Time parse_date_time(std::string_view text, Time now, std::optional<Seconds> utc_offset = {});
+inline constexpr std::array<const char*, 3> order_names{"default", "fifo", "weighted"};
+JobOrder parse_order(std::string_view text);
+
 /// A number, or a name with or without `SIG`.
 int parse_signal(std::string_view text);
 std::string signal_name(int signal);

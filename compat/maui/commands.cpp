@@ -1,8 +1,10 @@
 // Maui's commands. They describe jobs of every dialect.
 
-#include "compat/pbs/commands.hpp"
+#include "compat/maui/commands.hpp"
 
+#include "compat/pbs/commands.hpp"
 #include "compat/pbs/listing.hpp"
+#include "compat/prospects.hpp"
 #include "compat/reasons.hpp"
 #include "parsers/requests.hpp"
 
@@ -10,17 +12,6 @@ namespace oneq::maui {
 namespace {
 
 using pbs::Listed;
-
-constexpr const char* short_date = "%a %b %e %H:%M:%S";
-/// What Maui shows for a job that states no walltime.
-constexpr Amount no_limit = 100 * 86400 - 1;
-
-std::string span_text(Amount seconds) {
-  const auto days = static_cast<std::int64_t>(std::abs(seconds) / 86400);
-  std::string text = print_duration(std::fmod(std::abs(seconds), 86400));
-  if (days == 0 && std::abs(seconds) >= 3600 && text.starts_with('0')) text.erase(0, 1);
-  return fmt::format("{}{}{}", seconds < 0 ? "-" : "", days > 0 ? fmt::format("{}:", days) : "", text);
-}
 
 Amount walltime_of(const Job& job) { return job.demand.request.limits.walltime.value_or(no_limit); }
 
@@ -54,6 +45,8 @@ Amount load_of(const Machine& machine) {
 }
 
 struct Section {
+  /// Idle jobs are shown in the order in which they would start.
+  std::multimap<Rank, std::string> ranked;
   std::string rows;
   std::uint64_t count = 0;
 };
@@ -100,32 +93,44 @@ void print_queue(Command& command, const Options& options, const std::array<Sect
 
 void showq(Command& command, const Options& options) {
   const auto sections = std::make_shared<std::array<Section, 3>>();
-  for_each_job(command, std::nullopt, [sections, user = options.value("u")](Command& listing, const Job& job) {
-    if (user && job.demand.owner != *user) return;
-    const bool limited = !job.waiting.empty() && !listing.layout().limits.empty() &&
-                         listing.backend.scheduler().diagnose(job.demand, {}, listing.now).is_held_by_rule();
-    pbs::visit_lines(listing, job, job.unfinished(), [&](const Listed& listed) {
-      const Run* run = pbs::started_run(listed);
-      Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' && !limited ? 1 : 2);
-      const Amount left =
-          walltime_of(job) - (run != nullptr ? static_cast<Amount>(run->elapsed(listing.now).count()) : 0);
-      section.rows +=
-          fmt::format("{:<18} {:>8} {:>10} {:>5} {:>11}  {}\n", name_of(listing.site(), listed), job.demand.owner,
-                      state_of(listed), run != nullptr ? run->allocation.slots() : job.demand.request.least_slots(),
-                      span_text(left), listing.time_text(run != nullptr ? run->started : job.submitted, short_date));
-      ++section.count;
-    });
+  for_each_job(
+      command, std::nullopt,
+      [sections, user = options.value("u"), held_by_rule = std::map<Demand, bool>()](Command& listing,
+                                                                                     const Job& job) mutable {
+        if (user && job.demand.owner != *user) return;
+        const LiveJob& live = listing.state().jobs.at(job.id);
+        const bool may_be_limited = live.ticket && !listing.layout().limits.empty();
+        if (may_be_limited && !held_by_rule.contains(job.demand))
+          held_by_rule[job.demand] =
+              listing.backend.scheduler().diagnose(job.demand, {}, listing.now).is_held_by_rule();
+        const bool limited = may_be_limited && held_by_rule.at(job.demand);
+        const Rank rank = live.ticket ? rank_of(Ranker(listing.state(), listing.now), live) : Rank{};
+        pbs::visit_lines(listing, job, job.unfinished(), [&](const Listed& listed) {
+          const Run* run = pbs::started_run(listed);
+          Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' && !limited ? 1 : 2);
+          const Amount left =
+              walltime_of(job) - (run != nullptr ? static_cast<Amount>(run->elapsed(listing.now).count()) : 0);
+          (&section == &sections->at(1) ? section.ranked.emplace(rank, "")->second : section.rows) += fmt::format(
+              "{:<18} {:>8} {:>10} {:>5} {:>11}  {}\n", name_of(listing.site(), listed), job.demand.owner,
+              state_of(listed), run != nullptr ? run->allocation.slots() : job.demand.request.least_slots(),
+              span_text(left), listing.time_text(run != nullptr ? run->started : job.submitted, short_date));
+          ++section.count;
+        });
+      });
+  command.then([sections, options](Command& listing) {
+    for (const auto& [rank, row] : sections->at(1).ranked) sections->at(1).rows += row;
+    return print_queue(listing, options, *sections), Command::Next::done;
   });
-  command.then(
-      [sections, options](Command& listing) { return print_queue(listing, options, *sections), Command::Next::done; });
 }
 
 void describe_job(Command& command, const Listed& listed) {
   const Job& job = listed.job;
   const Demand& demand = job.demand;
   const Run* run = pbs::started_run(listed);
-  command.out("\n\nchecking job {}\n\nState: {}\nCreds:  user:{}  group:{}  class:{}  qos:DEFAULT\n",
-              name_of(command.site(), listed), state_of(listed), demand.owner, demand.group, queue_of(job, run));
+  const std::string service = service_of(ranking_of(command.site()), demand);
+  command.out("\n\nchecking job {}\n\nState: {}\nCreds:  user:{}  group:{}  class:{}  qos:{}\n",
+              name_of(command.site(), listed), state_of(listed), demand.owner, demand.group, queue_of(job, run),
+              service.empty() ? "DEFAULT" : service);
   command.out("WallTime: {} of {}\nSubmitTime: {}\n",
               span_text(run != nullptr ? static_cast<Amount>(run->elapsed(command.now).count()) : 0),
               span_text(walltime_of(job)), command.time_text(job.submitted, short_date));
@@ -148,7 +153,14 @@ void describe_job(Command& command, const Listed& listed) {
     command.out("\n");
   }
   if (listed.state == 'H') command.out("\nHolds:    {}\n", pbs::hold_letters(command.state(), listed));
-  if (const std::string comment = pbs::comment_on(command, listed); !comment.empty()) {
+  if (const Plan* plan = command.backend.scheduler().protected_plan(job.id)) {
+    const Time end = plan->start < some_day ? plan->start + Seconds{std::llround(walltime_of(job))} : never;
+    command.out("\nReservation '{}' ({} -> {}  Duration: {})\n", number(job.id), span_between(command.now, plan->start),
+                span_between(command.now, end), span_text(walltime_of(job)));
+  }
+  if (listed.state == 'Q' && !job.waiting.empty()) {
+    command.out("\njob cannot run: {}\n", join(waiting_story(command, job, listed.task), "\n"));
+  } else if (const std::string comment = pbs::comment_on(command, listed); !comment.empty()) {
     command.out("\n{}\n", replace_all(comment, "Not Running: ", "job cannot run: "));
   }
   command.out("\n");
@@ -211,7 +223,10 @@ void checknode(Command& command, const Options& options) {
 }
 
 void diagnose(Command& command, const Options& options) {
-  if (!options.has("n")) refuse(Refusal::Kind::usage, "say what to diagnose: -n for nodes");
+  if (options.has("p")) return diagnose_priorities(command);
+  if (options.has("f")) return diagnose_fair_share(command);
+  if (!options.has("n"))
+    refuse(Refusal::Kind::usage, "say what to diagnose: -n for nodes, -p for priorities or -f for fair share");
   const Host* only = options.operands.empty() ? nullptr : &host_named(command, options.operands[0]);
   command.out(
       "diagnosing node table ({} slots)\n{:<20} {:>8} {:>7} {:>13} {:>6} {:>6} {:>6} {:>3} {:>6} {:>3} {:<30} "
@@ -248,11 +263,32 @@ void canceljob(Command& command, const Options& options) {
 
 }  // namespace
 
+std::string span_text(Amount seconds) {
+  const auto days = static_cast<std::int64_t>(std::abs(seconds) / 86400);
+  std::string text = print_duration(std::fmod(std::abs(seconds), 86400));
+  if (days == 0 && std::abs(seconds) >= 3600 && text.starts_with('0')) text.erase(0, 1);
+  return fmt::format("{}{}{}", seconds < 0 ? "-" : "", days > 0 ? fmt::format("{}:", days) : "", text);
+}
+
+std::string span_between(Time from, Time to) {
+  if (to >= some_day || from >= some_day) return "INFINITY";
+  return span_text(static_cast<Amount>(std::chrono::floor<Seconds>(to - from).count()));
+}
+
 std::vector<CommandRow> commands() {
   return {{"showq", torque_only, "b i r u:", "[-r|-i|-b] [-u user]", showq},
           {"checkjob", torque_only, "v", "[-v] JOB", checkjob},
           {"checknode", torque_only, "v", "[-v] NODE", checknode},
-          {"diagnose", torque_only, "n", "-n [NODE]", diagnose},
+          {"diagnose", torque_only, "f n p", "-n [NODE] | -p | -f", diagnose},
+          {"showstart", torque_only, "", "JOB", showstart},
+          {"showbf", torque_only, "a: c: d: f: g: r: u:",
+           "[-r procs] [-d duration] [-f feature] [-c class] [-u user] [-g group] [-a account]", showbf},
+          {"showres", torque_only, "n", "[-n] [RESERVATION]...", showres},
+          {"setres", torque_only, "a: c: d: e: f: g: n: q: r: s: u:",
+           "[-s start] [-d duration|-e end] [-n name] [-u users] [-g groups] [-a accounts] [-c classes] [-q qos] [-f "
+           "features] [-r PROCS=N] HOSTS|ALL|TASKS==N",
+           setres},
+          {"releaseres", torque_only, "", "RESERVATION...|ALL", releaseres},
           {"canceljob", torque_only, "", "JOB...|ALL", canceljob}};
 }
 

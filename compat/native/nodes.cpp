@@ -26,6 +26,27 @@ std::vector<std::pair<std::string_view, Names>> properties_by_source(const Host&
 /// Empty if it is down, or is the server's own machine.
 std::string address_of(const Machine& machine) { return machine.up() ? machine.agent->address : ""; }
 
+/// Free slots are those on nodes that take jobs.
+void print_properties(Command& command) {
+  ByName<std::array<std::uint64_t, 3>> totals;
+  for (const Host& host : command.layout().hosts) {
+    const Machine& machine = *host.machine;
+    const std::uint64_t slots = machine.node.declared.slots;
+    const bool is_open = machine.up() && !machine.node.offline && !machine.node.leaving;
+    for (const std::string& property : host.properties) {
+      auto& [nodes, free, all] = totals[property];
+      ++nodes;
+      free += is_open ? slots - std::min(slots, machine.busy_slots.size()) : 0;
+      all += slots;
+    }
+  }
+  std::vector<Names> rows{{"PROPERTY", "NODES", "FREE SLOTS", "ALL SLOTS"}};
+  for (const auto& [property, counts] : totals)
+    rows.push_back({property, std::to_string(counts[0]), std::to_string(counts[1]), std::to_string(counts[2])});
+  if (rows.size() > 1) command.out("\n");
+  if (rows.size() > 1) print_table(command, rows);
+}
+
 /// In Open MPI's form. Addresses come first, since the names may be in no DNS.
 void print_host_file(Command& command) {
   for (const auto& [id, machine] : command.state().machines) {
@@ -83,6 +104,7 @@ void nodes(Command& command, const Options& options) {
     if (member.login_only) rows.push_back({member.name, is_up ? "login" : "login,down", "", "", "", "", ""});
   }
   options.has("-json") ? command.out("{}\n", json::serialize(listed)) : print_table(command, rows);
+  if (!options.has("-json")) print_properties(command);
   for (const std::string& problem : command.backend.problems()) command.err("{}\n", problem);
 }
 

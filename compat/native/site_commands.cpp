@@ -1,7 +1,9 @@
+#include "compat/native/site_commands.hpp"
+
 #include "compat/personality.hpp"
 
 namespace oneq::native {
 
-std::vector<CommandRow> site_commands() { return {}; }
+std::vector<CommandRow> site_commands() { return {{"oneq workload", torque_only, "-history", "", workload}}; }
 
 }  // namespace oneq::native

@@ -1,5 +1,6 @@
 #include "compat/jobs.hpp"
 #include "compat/native/commands.hpp"
+#include "compat/prospects.hpp"
 #include "compat/reasons.hpp"
 #include "parsers/requests.hpp"
 
@@ -17,7 +18,9 @@ void explain_run(Command& command, const Job& job, const Run& run) {
     if (const std::string place = describe_place(chunk); !place.empty()) command.out("  - it asked for {}\n", place);
     if (chunk.memory > 0) command.out("  - it asked for {} of memory\n", print_size(chunk.memory, Notation::pbs));
   }
-  if (run.suspended()) command.out("  - it is suspended {}\n", run.suspended_by_hand ? "by hand" : "with its queue");
+  if (run.suspended())
+    command.out("  - it is suspended {}\n",
+                run.suspended_by_hand ? "by hand" : "with its queue, or for a job that preempts it");
   if (run.ended) command.out("  - it {}\n", describe_end(run));
 }
 
@@ -50,8 +53,7 @@ void why(Command& command, const Options& options) {
   if (!(tasks & job->waiting).empty()) {
     command.out("Job {} ({}) waits:\n", number(*id), job->description.name);
     const auto task = one_task ? std::optional(tasks.front()) : std::nullopt;
-    for (const std::string& reason : waiting_reasons(command.backend, *job, task, command.now))
-      command.out("  - {}\n", reason);
+    for (const std::string& reason : waiting_story(command, *job, task)) command.out("  - {}\n", reason);
   } else if (!job->remark.empty()) {
     command.out("Job {} ({}) was ended: {}.\n", number(*id), job->description.name, job->remark);
   }

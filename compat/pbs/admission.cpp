@@ -3,6 +3,7 @@
 #include "compat/pbs/ids.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/reasons.hpp"
+#include "compat/reserving.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -135,6 +136,11 @@ void check_room(const Command& command, const Queue& queue, const Job& job) {
 void assess(Command& command, Job& job, const Queue& queue) {
   job.demand.queue = queue.name;
   job.demand.request = make_request(command.layout(), job.description);
+  job.demand.service = asked_service(job.description);
+  const auto& reservations = command.site().reservations;
+  const auto own = std::ranges::find(reservations, queue.name, &Reservation::queue);
+  job.demand.reservation = own != reservations.end() ? own->name : asked_reservation(command.state(), job.description);
+  check_reservation(command, job.demand);
   check_limits(command.site(), queue, job);
 }
 

@@ -317,6 +317,12 @@ const AttributeTable<Site>& server_attributes() {
         option<Site>("max_array_size", Form::count),
         option<Site>("max_slot_limit", Form::count),
         option<Site>("comment", Form::word),
+        {"scheduling_order", Shape::word,
+         [](const Site& site, const Site& /*same*/) {
+           return only(site.order ? Text(order_names.at(static_cast<std::size_t>(*site.order))) : Text());
+         },
+         [](Site& site, Edit& edit) { site.order = edit.text ? std::optional(parse_order(*edit.text)) : std::nullopt; },
+         true},
         option<Site>("submit_hosts", Form::list, true),
         option<Site>("allow_node_submit", Form::flag, true),
         option<Site>("acl_roots", Form::list, true),

@@ -78,8 +78,9 @@ JobId submit(Command& command, const Submission& submission) {
   if (queue.empty()) refuse(Kind::unknown_queue, "No default queue specified");
   description.extras[std::string(extra::first_queue)] = queue_named(site, queue).name;
   enqueue(command, job, queue_named(site, queue));
-  if (description.resources.contains("qos"))
-    command.advise("qos is recorded with the job, and has no effect on scheduling");
+  if (!job.demand.service.empty() && service_of(ranking_of(site), job.demand) != job.demand.service)
+    command.advise(fmt::format("qos {} has no effect, because no QLIST or QDEF in maui.cfg grants it to this job",
+                               job.demand.service));
   const std::vector<Successor> successors = read_dependencies(command, job);
   const JobId id = admit(command, std::move(job), submission);
   link_successors(command, id, successors);
@@ -214,14 +215,15 @@ void route_waiting_jobs(Command& command) {
     return true;
   };
   std::vector<Demand> classes;
-  for (const auto& [demand, jobs] : command.state().ready) {
-    const Queue* queue = find_named(command.site().queues, demand.queue);
-    if (queue != nullptr && queue->routes.value_or(false) && queue->started.value_or(false)) classes.push_back(demand);
+  const Backlog& backlog = command.state().backlog;
+  for (const auto& [parties, claimant] : backlog.claimants()) {
+    const Queue* queue = find_named(command.site().queues, claimant.classes.begin()->first.queue);
+    if (queue == nullptr || !queue->routes.value_or(false) || !queue->started.value_or(false)) continue;
+    for (const auto& [demand, jobs] : claimant.classes) classes.push_back(demand);
   }
   for (const Demand& demand : classes) {
-    for (const auto* jobs = find_in(command.state().ready, demand); jobs != nullptr;
-         jobs = find_in(command.state().ready, demand)) {
-      if (!route(*command.state().find_job(jobs->begin()->second))) break;
+    for (const JobClass* jobs = backlog.find_class(demand); jobs != nullptr; jobs = backlog.find_class(demand)) {
+      if (!route(*command.state().find_job(jobs->head().id))) break;
     }
   }
 }

@@ -124,6 +124,7 @@ constexpr std::array rows{
     Row{"epilogue", Type::text},
     Row{"other", Type::text},
     Row{"qos", Type::text},
+    Row{"advres", Type::text},
     Row{"place", Type::text, placement},
     Row{"walltime", Type::duration,
         [](Making& making, const Value& value) {
@@ -285,11 +286,13 @@ void shape_chunks(Making& making) {
 /// Maui's `-W x=NAME:VALUE;...` says the same as `-l name=VALUE`.
 Settings with_extensions(const Description& description) {
   Settings resources = description.resources;
-  for (const std::string& extension : split(setting_or(description.extras, extra::extensions), ";")) {
+  for (const std::string& extension :
+       split(replace_all(setting_or(description.extras, extra::extensions), "FLAGS:ADVRES", "ADVRES"), ";")) {
     const std::size_t end = std::min(extension.find_first_of(":="), extension.size());
     const std::string name = lower(extension.substr(0, end));
     const Row* row = find_named(rows, name);
-    if (row == nullptr || (row->apply == nullptr && name != "qos")) refuse("-W x: {} is not supported", upper(name));
+    if (row == nullptr || (row->apply == nullptr && name != "qos" && name != "advres"))
+      refuse("-W x: {} is not supported", upper(name));
     resources[name] = extension.substr(std::min(end + 1, extension.size()));
   }
   return resources;
@@ -360,6 +363,14 @@ Request make_request(const Layout& layout, const Description& description) {
   }
   if (description.extras.contains(extra::node_exclusive)) making.request.sharing = Sharing::exclusive;
   return std::move(making.request);
+}
+
+std::string asked_service(const Description& description) { return setting_or(with_extensions(description), "qos"); }
+
+std::string asked_reservation(const State& state, const Description& description) {
+  const std::string name = setting_or(with_extensions(description), "advres");
+  const auto labelled = std::ranges::find(state.reservations(), name, &Reservation::label);
+  return !name.empty() && labelled != state.reservations().end() ? labelled->name : name;
 }
 
 Settings listed_resources(const Site& site, const Job& job, Dialect dialect) {

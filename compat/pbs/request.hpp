@@ -2,7 +2,7 @@
 
 // From the resources that a PBS job names to the one request model.
 
-#include "daemon/core/layout.hpp"
+#include "daemon/core/state.hpp"
 #include "model/job.hpp"
 
 namespace oneq::pbs {
@@ -12,6 +12,10 @@ ValueType resource_type(const Site& site, std::string_view name);
 Value parse_resource(const Site& site, std::string_view name, std::string_view text);
 
 Request make_request(const Layout& layout, const Description& description);
+
+/// `qos`, and `advres` or `FLAGS:ADVRES:name`, as resources or in `-W x`.
+std::string asked_service(const Description& description);
+std::string asked_reservation(const State& state, const Description& description);
 
 /// The job's resources as PBS lists them: tidied, and with the totals that follow from them.
 Settings listed_resources(const Site& site, const Job& job, Dialect dialect);

@@ -20,6 +20,7 @@ struct Key {
 
 void any_text(Site& /*site*/, const std::string& /*text*/) {}
 void a_count(Site& /*site*/, const std::string& text) { parse_count(text); }
+void a_number(Site& /*site*/, const std::string& text) { parse_real(text); }
 void only_none(Site& /*site*/, const std::string& text) {
   if (lower(text) != "none") refuse("this is not supported; write none");
 }
@@ -82,9 +83,9 @@ const std::vector<Key> global_keys{
     {"max_aj_tasks", "10000000", a_count},
     {"max_u_jobs", "0", a_count},
     {"max_jobs", "0", a_count},
-    {"max_advance_reservations", "0"},
-    {"auto_user_oticket", "0"},
-    {"auto_user_fshare", "0"},
+    {"max_advance_reservations", "0", a_count},
+    {"auto_user_oticket", "0", a_count},
+    {"auto_user_fshare", "0", a_count},
     {"auto_user_default_project", "none", any_text},
     {"auto_user_delete_time", "86400"},
     {"delegated_file_staging", "false"},
@@ -114,15 +115,15 @@ const std::vector<Key> scheduler_keys{
     {"flush_finish_sec", "0"},
     {"params", "none"},
     {"reprioritize_interval", "0:0:0"},
-    {"halftime", "168"},
+    {"halftime", "168", a_number},
     {"usage_weight_list", "cpu=1.000000,mem=0.000000,io=0.000000"},
     {"compensation_factor", "5.000000"},
-    {"weight_user", "0.250000"},
-    {"weight_project", "0.250000"},
-    {"weight_department", "0.250000"},
+    {"weight_user", "0.250000", a_number},
+    {"weight_project", "0.250000", a_number},
+    {"weight_department", "0.250000", a_number},
     {"weight_job", "0.250000"},
-    {"weight_tickets_functional", "0"},
-    {"weight_tickets_share", "0"},
+    {"weight_tickets_functional", "0", a_number},
+    {"weight_tickets_share", "0", a_number},
     {"share_override_tickets", "TRUE"},
     {"share_functional_shares", "TRUE"},
     {"max_functional_jobs_to_schedule", "200"},
@@ -130,13 +131,15 @@ const std::vector<Key> scheduler_keys{
     {"max_pending_tasks_per_job", "50"},
     {"halflife_decay_list", "none"},
     {"policy_hierarchy", "OFS"},
-    {"weight_ticket", "0.010000"},
-    {"weight_waiting_time", "0.000000"},
-    {"weight_deadline", "3600000.000000"},
-    {"weight_urgency", "0.100000"},
-    {"weight_priority", "1.000000"},
-    {"max_reservation", "0"},
-    {"default_duration", "INFINITY"}};
+    {"weight_ticket", "0.010000", a_number},
+    {"weight_waiting_time", "0.000000", a_number},
+    {"weight_deadline", "3600000.000000", a_number},
+    {"weight_urgency", "0.100000", a_number},
+    {"weight_priority", "1.000000", a_number},
+    {"max_reservation", "0", a_count},
+    {"default_duration", "INFINITY", [](Site& /*site*/, const std::string& text) {
+       if (upper(text) != "INFINITY") parse_duration(text, Notation::grid);
+     }}};
 
 constexpr std::string_view option_prefix = "conf ";
 
@@ -158,6 +161,10 @@ std::string configured(const Site& site, std::string_view key, std::string_view 
   const std::string* own = host.empty() ? nullptr : find_in(site.options, option_name(host, key));
   std::string value = own != nullptr ? *own : value_of(site, "global", *find_named(global_keys, key));
   return equal_ignoring_case(value, "none") ? "" : value;
+}
+
+std::string scheduler_setting(const Site& site, std::string_view key) {
+  return value_of(site, scheduler_scope, *find_named(scheduler_keys, key));
 }
 
 std::vector<Entry> show_configuration(const Site& site, std::string_view scope) {

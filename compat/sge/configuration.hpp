@@ -10,6 +10,8 @@ namespace oneq::sge {
 /// The host's own value, else the global one, else the default. "none" gives nothing.
 std::string configured(const Site& site, std::string_view key, std::string_view host = {});
 
+std::string scheduler_setting(const Site& site, std::string_view key);
+
 /// `scope` is "global", a host's name, or `scheduler_scope`.
 inline constexpr std::string_view scheduler_scope = "(scheduler)";
 std::vector<Entry> show_configuration(const Site& site, std::string_view scope);

@@ -20,6 +20,7 @@ inline constexpr std::string_view environment = "pe";
 inline constexpr std::string_view slot_range = "pe_range";
 inline constexpr std::string_view pseudo_terminal = "pty";
 inline constexpr std::string_view queues = "q";
+inline constexpr std::string_view reservation = "ar";
 inline constexpr std::string_view reserve = "R";
 inline constexpr std::string_view share = "js";
 inline constexpr std::string_view soft_queues = "soft_q";

@@ -84,12 +84,6 @@ void mail_points(Draft& draft, const Names& values) {
   std::ranges::sort(draft.job.mail_points);
 }
 
-template <const std::string_view& Key>
-void without_effect(Draft& draft, const Names& values) {
-  keep<Key>(draft, values);
-  draft.advice.push_back(fmt::format("-{} is recorded with the job, and has no effect on scheduling", Key));
-}
-
 constexpr bool fixed = false;
 
 constexpr std::array flags{
@@ -97,10 +91,7 @@ constexpr std::array flags{
     JobFlag{"a:", sge_only, flag::start_time},
     JobFlag{"A:", sge_only, flag::text<&Description::account>},
     JobFlag{"ac:", sge_only, context<true, false>},
-    JobFlag{"ar:", sge_only,
-            [](Draft& /*draft*/, const Names& values) {
-              refuse("the advance reservation \"{}\" does not exist; oneq has none", values[0]);
-            }},
+    JobFlag{"ar:", sge_only, keep<extra::reservation>},
     JobFlag{"b:", sge_only, keep_boolean<extra::binary>, fixed},
     JobFlag{"binding:", sge_only, keep<extra::binding>},
     JobFlag{"c:", sge_only,
@@ -117,7 +108,7 @@ constexpr std::array flags{
     JobFlag{"dl:", sge_only,
             [](Draft& draft, const Names& values) {
               parse_date_time(values[0], draft.now);
-              without_effect<extra::deadline>(draft, values);
+              keep<extra::deadline>(draft, values);
             }},
     JobFlag{"e:", sge_only, flag::text<&Description::error>},
     JobFlag{"h", sge_only, [](Draft& draft, const Names& /*values*/) { draft.job.hold = true; }, fixed},
@@ -132,7 +123,7 @@ constexpr std::array flags{
     JobFlag{"js:", sge_only,
             [](Draft& draft, const Names& values) {
               parse_count(values[0]);
-              without_effect<extra::share>(draft, values);
+              keep<extra::share>(draft, values);
             }},
     JobFlag{"jsv:", sge_only,
             [](Draft& draft, const Names& values) {
@@ -161,11 +152,7 @@ constexpr std::array flags{
               append(draft, draft.soft ? extra::soft_queues : extra::queues, values[0]);
             }},
     JobFlag{"r:", sge_only, flag::rerunnable},
-    JobFlag{"R:", sge_only,
-            [](Draft& draft, const Names& values) {
-              parse_boolean(values[0]) ? without_effect<extra::reserve>(draft, {"y"})
-                                       : keep<extra::reserve>(draft, {"n"});
-            }},
+    JobFlag{"R:", sge_only, keep_boolean<extra::reserve>},
     JobFlag{"S:", sge_only, flag::text<&Description::shell>},
     JobFlag{"sc:", sge_only, context<true, true>},
     JobFlag{"shell:", sge_only, keep_boolean<extra::use_shell>, fixed},

@@ -1,5 +1,6 @@
 // `qstat -j`.
 
+#include "compat/prospects.hpp"
 #include "compat/reasons.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/extras.hpp"
@@ -105,8 +106,7 @@ void print_progress(Command& command, const Job& job) {
       command.out("error reason {:>4}:          {}\n", shown_index(task), run.outcome.message);
   }
   if (job.waiting.empty()) return;
-  command.out("scheduling info:            {}\n",
-              join(waiting_reasons(command.backend, job, {}, command.now), fmt::format("\n{:28}", "")));
+  command.out("scheduling info:            {}\n", join(waiting_story(command, job, {}), fmt::format("\n{:28}", "")));
 }
 
 }  // namespace

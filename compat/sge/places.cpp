@@ -196,7 +196,7 @@ void qquota(Command& command, const Options& options) {
   const bool xml = options.has("xml");
   bool has_begun = false;
   if (xml) command.out("<?xml version='1.0'?>\n<qquota_result>\n");
-  for (const auto& [meter, used] : command.state().ledger().amounts) {
+  for (const auto& [meter, used] : command.state().ledger().rules_in_use()) {
     if (meter.kind != Meter::Kind::rule || command.layout().limits[meter.index].name.empty()) continue;
     const RuleSet& set = command.layout().limits[meter.index];
     Rule rule = set.rules[meter.part];

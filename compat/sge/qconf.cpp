@@ -2,6 +2,7 @@
 
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
+#include "compat/sge/shares.hpp"
 #include "parsers/grid_files.hpp"
 
 namespace oneq::sge {
@@ -11,6 +12,7 @@ const std::vector<QconfAction>& actions() {
   static const std::vector<QconfAction> all = [] {
     std::vector<QconfAction> both = other_actions();
     std::ranges::move(object_actions(), std::back_inserter(both));
+    std::ranges::move(share_actions(), std::back_inserter(both));
     return both;
   }();
   return all;
@@ -270,6 +272,7 @@ void reconfigure(Command& command, const std::function<void(Change&)>& make) {
   Change change{command.state(), {.site = command.site()}};
   make(change);
   reset_new_instances(change);
+  change.site().ranking = derive_ranking(change.site());
   command.backend.apply(std::move(change.event));
 }
 

@@ -1,6 +1,7 @@
 #include "compat/hosts.hpp"
 #include "compat/launching.hpp"
 #include "compat/reasons.hpp"
+#include "compat/reserving.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
 #include "compat/sge/configuration.hpp"
@@ -77,6 +78,25 @@ void find_dependencies(const Command& command, Job& job) {
   }
 }
 
+/// What of a job's flags counts in the order of the queue.
+void set_standing(Command& command, Job& job) {
+  const Settings& extras = job.description.extras;
+  Demand& demand = job.demand;
+  demand.account = job.description.account;
+  demand.asks_for_protection = is_on(job.description, extra::reserve);
+  demand.share = parse_count(setting_or(extras, extra::share, "0"));
+  const std::string reservation = setting_or(extras, extra::reservation);
+  demand.reservation = reservation == "0" ? "" : reservation;
+  check_reservation(command, demand);
+  const std::string* deadline = find_in(extras, extra::deadline);
+  if (deadline == nullptr) return;
+  if (command.is_operator() || in_user_set(command.site(), "deadlineusers", demand)) {
+    demand.deadline = parse_date_time(*deadline, command.now, command.call.utc_offset);
+  } else {
+    command.advise("-dl counts only for operators and the userset deadlineusers");
+  }
+}
+
 void interpret(Command& command, Job& job) {
   const Site& site = command.site();
   Description& description = job.description;
@@ -84,6 +104,7 @@ void interpret(Command& command, Job& job) {
   normalise_resources(site, description.resources);
   normalise_resources(site, description.soft_resources);
   job.demand.request = make_request(command.layout(), description);
+  set_standing(command, job);
   const std::string host = setting_or(description.resources, "hostname", "*");
   if (host.find_first_of("*?[|&!(@") == std::string::npos && command.state().find_machine(host) == nullptr &&
       !is_listed_host(command.state(), "admin", host)) {

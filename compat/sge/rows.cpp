@@ -110,7 +110,8 @@ class XmlRow {
   const RowStyle& style_;
 };
 
-/// oneq has no tickets and no urgency, so those columns are as on a cluster that gives them no weight.
+/// Tickets and urgency are weights here, which `diagnose -p` shows, so those columns are as on a cluster that gives
+/// them no weight.
 std::string middle_columns(const Command& command, const Row& row, const RowStyle& style) {
   const Job& job = row.job;
   std::string text;

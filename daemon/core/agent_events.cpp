@@ -87,7 +87,7 @@ void Transition::on(const event::AgentLeft& left) {
     state_.agents.erase(lower(name));
     if (const auto id = state_.node_names.find_exact(name)) attach(state_.machines.at(*id));
   }
-  ++state_.revision;
+  state_.reconfigured();
   effects_.reschedule = true;
 }
 
@@ -126,6 +126,7 @@ void Transition::on(event::LoadReported& report) {
   const auto replace = [&](Values& readings, Values& fresh) {
     senses_other_things =
         senses_other_things || !std::ranges::equal(std::views::keys(readings), std::views::keys(fresh));
+    for (const auto& [name, value] : fresh) state_.measured.insert(name);
     readings = std::move(fresh);
   };
   for (auto& [name, values] : report.sensed) {
@@ -136,7 +137,9 @@ void Transition::on(event::LoadReported& report) {
     }
   }
   if (senses_other_things) state_.reconfigured();
+  for (const auto& [name, value] : *load) state_.measured.insert(name);
   ++state_.readings;
+  if (!report.sensed.empty() || state_.layout().has_load_thresholds) ++state_.loosenings;
   effects_.reschedule = true;
 }
 
@@ -157,7 +160,7 @@ void Transition::set_offline(Machine& machine, const std::string& note) {
   machine.node.offline = !note.empty();
   machine.node.note = note;
   effects_.nodes.insert(machine.node.id);
-  ++state_.revision;
+  state_.reconfigured();
   effects_.reschedule = true;
 }
 
@@ -187,6 +190,7 @@ void Transition::on(event::Adopt& adopt) {
   LiveJob& live = entry->second;
   Job& job = live.job;
   if (is_new) job = std::move(adopt.job);
+  if (is_new) live.arrival = state_.backlog.clock(job.submitted);
   const IndexSet task = IndexSet::of(run.key.task);
   if (const Run* earlier = state_.find_run(job.id, run.key.task)) {
     Run& over = state_.runs.at(earlier->key);
@@ -202,7 +206,7 @@ void Transition::on(event::Adopt& adopt) {
   for (IndexSet* tasks : {&job.waiting, &job.parked, &job.failed}) *tasks -= task;
   job.running |= task;
   effects_.runs.insert(run.key);
-  state_.occupy(state_.runs[run.key] = std::move(run));
+  state_.occupy(state_.runs[run.key] = std::move(run), now_);
   touch(live);
 }
 

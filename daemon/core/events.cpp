@@ -15,6 +15,7 @@ const Run& Effects::run(const State& state, const RunKey& key) const {
 }
 
 void apply(State& state, Event event, Time now, Effects& effects) {
+  ++state.changes;
   Transition transition(state, now, effects);
   std::visit([&](auto& happening) { transition.on(happening); }, event);
   transition.settle();
@@ -27,16 +28,18 @@ void restore(State& state, Snapshot snapshot, Time now) {
     state.node_names.add(node.name, node.id);
     state.machines[node.id].node = std::move(node);
   }
-  for (Job& job : snapshot.jobs) state.jobs[job.id].job = std::move(job);
-  for (Run& run : snapshot.runs) state.occupy(state.runs[run.key] = std::move(run));
-
+  state.fair_share.restore(snapshot.past_use);
+  for (Job& job : snapshot.jobs) {
+    LiveJob& live = state.jobs.emplace_hint(state.jobs.end(), job.id, LiveJob{})->second;
+    live.arrival = job.ranks_from.value_or(job.submitted);
+    live.job = std::move(job);
+  }
+  for (Run& run : snapshot.runs) state.occupy(state.runs[run.key] = std::move(run), now);
   Effects already_stored;
   Transition transition(state, now, already_stored);
+  transition.is_restoring = true;
   for (auto& [id, live] : state.jobs) transition.link(live, {});
   transition.settle();
-  for (auto& [id, live] : state.jobs) {
-    live.ready_since = std::max(live.job.modified, live.job.earliest_start());
-  }
 }
 
 Sequel sequel_of_loss(const Job& job) {

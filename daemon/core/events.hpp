@@ -159,7 +159,13 @@ struct LoadReported {
 /// Time has passed.
 struct Tick {
   ByName<Calendar::Mode> calendar_modes;
+  /// The start of the local day, and which of the week that is, from Monday.
+  Time midnight{};
+  std::uint32_t weekday = 0;
 };
+
+/// Fair share starts afresh.
+struct ForgetUse {};
 
 }  // namespace event
 
@@ -167,7 +173,7 @@ using Event =
     std::variant<event::Submit, event::Amend, event::SetHold, event::Cancel, event::Requeue, event::Signal,
                  event::Suspend, event::ClearError, event::SwapOrder, event::Start, event::Progressed, event::Ended,
                  event::Reconfigure, event::AgentJoined, event::AgentLeft, event::LoadReported, event::Tick,
-                 event::Enlist, event::Adopt, event::Silent, event::NodeGone, event::HealthReported>;
+                 event::Enlist, event::Adopt, event::Silent, event::NodeGone, event::HealthReported, event::ForgetUse>;
 
 /// Something for an agent to do.
 struct Order {

@@ -52,6 +52,7 @@ void Transition::on(event::Submit& submit) {
   if (job.description.hold) job.holds[Hold::user] = job.waiting;
   LiveJob& live = state_.jobs[job.id];
   live.job = std::move(job);
+  live.arrival = state_.backlog.clock(now_);
   effects_.notices.push_back({Notice::Kind::queued, {live.job.id}});
   touch(live);
   link(live, submit.finished_parents);
@@ -91,8 +92,13 @@ void Transition::on(event::Amend& amend) {
   withdraw(live);
   unlink(live);
   if (amend.demand.queue != job.demand.queue) effects_.notices.push_back({Notice::Kind::queued, {job.id}});
+  const std::vector<Run*> runs = runs_of(job.id, job.running);
+  for (const Run* run : runs) state_.vacate(*run, now_);
   job.description = std::move(amend.description);
   job.demand = std::move(amend.demand);
+  for (const Run* run : runs) state_.occupy(*run, now_);
+  ++state_.loosenings;
+  effects_.reschedule = true;
   job.environment = amend.environment;
   job.dependencies = std::move(amend.dependencies);
   job.awaited = amend.awaited;
@@ -105,6 +111,8 @@ void Transition::on(const event::SetHold& hold) {
   IndexSet& held = live.job.holds[hold.hold];
   held = hold.on ? held | (hold.tasks & live.job.tasks()) : held - hold.tasks;
   if (held.empty()) live.job.holds.erase(hold.hold);
+  // Others may have been held back for its sake.
+  effects_.reschedule = true;
   touch(live);
 }
 
@@ -116,6 +124,7 @@ void Transition::on(const event::Cancel& cancel) {
   job.waiting -= dropped;
   job.parked -= dropped;
   job.failed |= dropped;
+  effects_.reschedule = true;
   effects_.notices.push_back({Notice::Kind::deleted, {job.id}, cancel.by});
   for (Run* run : runs_of(job.id, cancel.tasks)) {
     stop(*run, Sequel::cancel, cancel.grace);
@@ -141,6 +150,10 @@ void Transition::on(const event::SwapOrder& swap) {
     touch(*live);
   }
   std::swap(one.job.order, other.job.order);
+  std::swap(one.arrival, other.arrival);
+  const Time first = one.job.ranks_from.value_or(one.job.submitted);
+  one.job.ranks_from = other.job.ranks_from.value_or(other.job.submitted);
+  other.job.ranks_from = first;
 }
 
 void Transition::on(event::Tick& tick) {
@@ -151,6 +164,12 @@ void Transition::on(event::Tick& tick) {
     state_.calendar_modes = std::move(tick.calendar_modes);
     update_all_suspensions();
   }
+  state_.weekday = tick.weekday;
+  if (std::exchange(state_.midnight, tick.midnight) != tick.midnight &&
+      !state_.site.policy.standing_reservations.empty())
+    state_.reconfigured();
+  expire_reservations();
+  ++state_.loosenings;
   effects_.reschedule = true;
 }
 
@@ -196,11 +215,9 @@ void Transition::judge(LiveJob& live, const Job& parent) {
 void Transition::withdraw(LiveJob& live) {
   const Job& job = live.job;
   state_.deferred.erase({job.earliest_start(), job.id});
-  if (live.ready.empty()) return;
-  live.ready = {};
-  const auto peers = state_.ready.find(job.demand);
-  peers->second.erase({job.order, job.id});
-  if (peers->second.empty()) state_.ready.erase(peers);
+  if (!live.ticket) return;
+  state_.backlog.count_tasks(job.demand.owner, -static_cast<std::int64_t>(std::exchange(live.ready, {}).size()));
+  state_.backlog.remove(*std::exchange(live.ticket, std::nullopt), job.order);
 }
 
 void Transition::refresh(LiveJob& live) {
@@ -216,10 +233,12 @@ void Transition::refresh(LiveJob& live) {
   if (ready.empty()) {
     withdraw(live);
   } else if (live.ready.empty()) {
-    state_.ready[job.demand].emplace(job.order, job.id);
-    live.ready_since = now_;
+    live.ready_since = is_restoring ? std::max(job.modified, job.earliest_start()) : now_;
+    live.ticket = state_.backlog.add(job.demand, live.member());
     effects_.reschedule = true;
   }
+  if (ready != live.ready)
+    state_.backlog.count_tasks(job.demand.owner, static_cast<std::int64_t>(ready.size() - live.ready.size()));
   live.ready = std::move(ready);
   if (early) state_.deferred.emplace(job.earliest_start(), job.id);
 }

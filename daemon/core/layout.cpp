@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <tuple>
 
+#include "daemon/core/parties.hpp"
 #include "model/names.hpp"
 
 namespace oneq {
@@ -141,6 +143,10 @@ Layout::Layout(const Site& site, const std::map<NodeId, Machine>& machines, cons
   order_instances();
   for (Host& host : hosts) assign_layers(host);
   collect_limits();
+  for (const Host& host : hosts) slowest_ = std::min(slowest_, site.policy.scale_walltime ? host.speed() : 1);
+  for (const auto& [party, standings] : ranking_of(site).standings)
+    has_preemption =
+        has_preemption || std::ranges::any_of(standings, [](const auto& entry) { return entry.second.preempts; });
 }
 
 std::vector<bool> Layout::members(const Names& hosts_and_groups, const NodeNames& names) const {
@@ -186,9 +192,13 @@ void Layout::add_instances(const Queue& queue, const NodeNames& names) {
                             host.setting(queue.sequence),
                             host.setting(queue.slots).value_or(host.node().declared.slots),
                             disabled[index],
-                            suspended[index]};
+                            suspended[index],
+                            0,
+                            host.node().declared.slots,
+                            host.node().total_memory().value_or(HUGE_VAL)};
     if (!holds(queue.needs, instance)) continue;
     instances.push_back(instance);
+    has_load_thresholds = has_load_thresholds || !host.setting(queue.load_thresholds).empty();
     can_suspend = can_suspend || instance.suspended || !host.setting(queue.subordinates).empty() ||
                   !host.setting(queue.calendar).empty();
   }
@@ -282,6 +292,29 @@ bool Layout::holds(const Condition& condition, const Instance& instance) const {
   if (limit == nullptr) return true;
   const std::optional<Value>& most = host(instance).setting(*limit);
   return !most || condition.value.amount <= most->amount;
+}
+
+bool Layout::is_only_a_property(const std::string& label) const {
+  if (short_names_.empty()) {
+    for (const Host& each : hosts) short_names_.insert(lower(short_host(each.node().name)));
+  }
+  return !is_pattern(label) && !label.starts_with('@') && !short_names_.contains(lower(short_host(label))) &&
+         find_named(site_.host_groups, "@" + label) == nullptr;
+}
+
+const std::vector<std::uint32_t>& Layout::hosts_with(std::string_view property) const {
+  static const std::vector<std::uint32_t> none;
+  for (std::uint32_t index = hosts_by_property_.empty() ? 0 : hosts.size(); index < hosts.size(); ++index) {
+    for (const std::string& name : hosts[index].properties) hosts_by_property_[name].push_back(index);
+  }
+  const auto* found = find_in(hosts_by_property_, property);
+  return found != nullptr ? *found : none;
+}
+
+std::optional<Milliseconds> Layout::planned_length(const Request& request) const {
+  constexpr Amount longest = 1e11;
+  if (!request.limits.walltime) return ranking_of(site_).usual_walltime;
+  return Milliseconds{std::llround(std::min(*request.limits.walltime / slowest_, longest) * 1000)};
 }
 
 Names Layout::properties() const {

@@ -96,6 +96,9 @@ struct Instance {
   bool suspended = false;
   /// How many queues stand above it. Each layer has the node's slots to itself, since upper ones suspend lower ones.
   std::uint32_t layer = 0;
+  /// Copied from the node, so that counting room touches little memory.
+  std::uint32_t host_slots = 0;
+  Amount host_memory = 0;
 };
 
 /// The configuration in the form that scheduling needs. It points into the state, and is rebuilt when that changes.
@@ -111,6 +114,7 @@ class Layout {
   [[nodiscard]] std::uint32_t index_of(const Instance& instance) const {
     return static_cast<std::uint32_t>(&instance - instances.data());
   }
+  [[nodiscard]] std::uint32_t index_of(NodeId id) const { return host_index_.at(id); }
   /// The instance that a running job uses. If its queue has since left the host, a stand-in with no queue.
   [[nodiscard]] Instance instance_of(const Share& share) const;
 
@@ -119,6 +123,11 @@ class Layout {
   [[nodiscard]] bool holds(const Condition& condition, const Instance& instance) const;
   /// Every property that some node has.
   [[nodiscard]] Names properties() const;
+  /// Whether a label can mean nothing but a property: it is no pattern, host or group.
+  [[nodiscard]] bool is_only_a_property(const std::string& label) const;
+  [[nodiscard]] const std::vector<std::uint32_t>& hosts_with(std::string_view property) const;
+  /// How long a job is expected to hold its resources; absent if that is unknown.
+  [[nodiscard]] std::optional<Milliseconds> planned_length(const Request& request) const;
 
   /// In the order in which the nodes were created.
   std::vector<Host> hosts;
@@ -126,6 +135,8 @@ class Layout {
   std::vector<Instance> instances;
   std::vector<RuleSet> limits;
   bool can_suspend = false;
+  bool has_preemption = false;
+  bool has_load_thresholds = false;
 
  private:
   void add_hosts(const std::map<NodeId, Machine>& machines, const NodeNames& names);
@@ -138,6 +149,9 @@ class Layout {
   const Site& site_;
   const Values& sensed_globally_;
   std::unordered_map<NodeId, std::uint32_t> host_index_;
+  mutable ByName<std::vector<std::uint32_t>> hosts_by_property_;
+  mutable std::set<std::string, std::less<>> short_names_;
+  double slowest_ = 1;
 };
 
 /// The walltime, stretched if the site does that for slow nodes.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "daemon/core/parties.hpp"
 #include "model/names.hpp"
 
 namespace oneq {
@@ -60,6 +61,8 @@ class Charger {
     const std::uint32_t index = use_.instance.host;
     const Sharing sharing = sharing_of(layout_, host_, use_.demand.request);
     add({Kind::node_slots, index, use_.instance.layer}, slots_, node.declared.slots);
+    if (layout_.has_preemption && !is_preemptible(ranking_of(layout_.site()), use_.demand))
+      add({Kind::node_firm_slots, index, use_.instance.layer}, slots_, node.declared.slots);
     add({Kind::node_memory, index}, use_.chunk.memory, node.total_memory().value_or(no_ceiling));
     add({Kind::node_gpus, index}, use_.chunk.gpus, node.gpus());
     add({Kind::node_sharing, index}, sharing == Sharing::exclusive ? whole_node : 1, whole_node, Per::host);
@@ -73,6 +76,7 @@ class Charger {
       if (amount <= 0 || (capacity == nullptr && sensed == nullptr)) return;
       charges_.push_back({std::move(meter), amount, capacity != nullptr ? capacity->amount : no_ceiling, per,
                           sensed != nullptr ? std::optional(sensed->amount) : std::nullopt});
+      charges_.back().is_everywhere = charges_.back().meter.kind == Kind::global_resource;
     };
     const Site& site = layout_.site();
     at_level({.kind = Kind::global_resource, .name = name}, site.global_resources, site.policy.global_consumables,
@@ -92,6 +96,8 @@ class Charger {
     return use_.environment != nullptr ? use_.environment->name : "";
   }
 
+  [[nodiscard]] std::string service() const { return service_of(ranking_of(layout_.site()), use_.demand); }
+
   [[nodiscard]] bool applies(const Rule& rule) const {
     const Demand& who = use_.demand;
     const auto named = [](std::string name) {
@@ -104,7 +110,9 @@ class Charger {
     return passes(rule.queues, named(queue_name())) &&
            passes(rule.hosts, [&](const std::string& pattern) { return host_.is(pattern); }) &&
            passes(rule.users, is_owner) && passes(rule.groups, named(who.group)) &&
-           passes(rule.projects, named(who.project)) && passes(rule.environments, named(environment_name()));
+           passes(rule.projects, named(who.project)) && passes(rule.environments, named(environment_name())) &&
+           passes(rule.accounts, named(who.account)) &&
+           (rule.services.patterns.empty() || passes(rule.services, named(service())));
   }
 
   [[nodiscard]] std::string subject(const Rule& rule) const {
@@ -112,6 +120,8 @@ class Charger {
     if (rule.users.each) parts.push_back("users " + use_.demand.owner);
     if (rule.groups.each) parts.push_back("groups " + use_.demand.group);
     if (rule.projects.each) parts.push_back("projects " + use_.demand.project);
+    if (rule.accounts.each) parts.push_back("accounts " + use_.demand.account);
+    if (rule.services.each) parts.push_back("qos " + service());
     if (rule.environments.each) parts.push_back("pes " + environment_name());
     if (rule.queues.each) parts.push_back("queues " + queue_name());
     if (rule.hosts.each) parts.push_back("hosts " + host_.node().name);
@@ -140,10 +150,16 @@ class Charger {
     const std::vector<Rule>& rules = layout_.limits[set].rules;
     const auto rule = std::ranges::find_if(rules, [&](const Rule& each) { return applies(each); });
     if (rule == rules.end()) return;
+    const auto tells_apart = [](const RuleFilter& filter) { return filter.each || !filter.patterns.empty(); };
+    const bool is_everywhere = std::none_of(rules.begin(), std::next(rule), [&](const Rule& each) {
+      return tells_apart(each.hosts) || tells_apart(each.environments) ||
+             (tells_apart(each.queues) && use_.demand.queue.empty());
+    });
     for (const auto& [name, ceiling] : rule->ceilings) {
       const auto [amount, per] = counted_amount(name);
       add({Kind::rule, set, static_cast<std::uint32_t>(rule - rules.begin()), name, subject(*rule)}, amount,
           ceiling_of(ceiling), per);
+      if (amount > 0) charges_.back().is_everywhere = is_everywhere && !ceiling.text.starts_with('$');
     }
   }
 
@@ -190,20 +206,41 @@ void Tab::add(const Charge& charge, std::uint32_t host, std::uint32_t pieces) {
   }
 }
 
-Amount Ledger::used(const Meter& meter) const {
-  const Amount* amount = find_in(amounts, meter);
-  return amount != nullptr ? *amount : 0;
+void Gauge::add(Amount amount, Time due) {
+  auto release = std::ranges::lower_bound(releases, due, {}, &std::pair<Time, Amount>::first);
+  if (release == releases.end() || release->first != due) release = releases.emplace(release, due, 0);
+  release->second += amount;
+  if (release->second < rounding_slack) releases.erase(release);
+  used = releases.empty() ? 0 : used + amount;
 }
 
-void Ledger::add(const Tab& tab) {
-  for (const auto& [meter, amount] : tab.amounts) amounts[meter] += amount;
+const Gauge& Ledger::gauge(const Meter& meter) const {
+  static const Gauge idle;
+  if (meter.is_top_slots() && !slots_.empty()) return slots_[meter.index];
+  if (meter.kind == Kind::node_memory && !memory_.empty()) return memory_[meter.index];
+  const Gauge* found = find_in(others_, meter);
+  return found != nullptr ? *found : idle;
 }
 
-void Ledger::remove(const Tab& tab) {
-  for (const auto& [meter, amount] : tab.amounts) {
-    amounts[meter] -= amount;
-    if (amounts[meter] < rounding_slack) amounts.erase(meter);
+Gauge& Ledger::open_gauge(const Meter& meter) {
+  if (meter.is_top_slots() && !slots_.empty()) return slots_[meter.index];
+  return meter.kind == Kind::node_memory && !memory_.empty() ? memory_[meter.index] : others_[meter];
+}
+
+std::map<Meter, Amount> Ledger::rules_in_use() const {
+  std::map<Meter, Amount> found;
+  for (const auto& [meter, gauge] : others_) {
+    if (meter.kind == Kind::rule && gauge.used > 0) found[meter] = gauge.used;
   }
+  return found;
+}
+
+void Ledger::add(const Tab& tab, Time due) {
+  for (const auto& [meter, amount] : tab.amounts) open_gauge(meter).add(amount, due);
+}
+
+void Ledger::remove(const Tab& tab, Time due) {
+  for (const auto& [meter, amount] : tab.amounts) open_gauge(meter).add(-amount, due);
 }
 
 }  // namespace oneq

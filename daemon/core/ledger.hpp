@@ -22,7 +22,9 @@ struct Meter {
     queue_resource,
     global_resource,
     environment_slots,
-    rule
+    rule,
+    /// The slots of jobs that cannot be preempted.
+    node_firm_slots
   };
   Kind kind = Kind::node_slots;
   /// The host's index, or the rule set's.
@@ -33,7 +35,18 @@ struct Meter {
   std::string name;
   /// What a rule counts separately, as in "users ada".
   std::string subject;
+  [[nodiscard]] bool is_top_slots() const { return kind == Kind::node_slots && part == 0; }
   auto operator<=>(const Meter&) const = default;
+
+  struct Hash {
+    std::size_t operator()(const Meter& meter) const {
+      const std::size_t numbers =
+          (std::size_t{meter.index} * 31 + meter.part) * 16 + static_cast<std::size_t>(meter.kind);
+      return meter.name.empty()
+                 ? numbers
+                 : numbers ^ std::hash<std::string>()(meter.name) ^ (std::hash<std::string>()(meter.subject) >> 1U);
+    }
+  };
 };
 
 struct Charge {
@@ -44,6 +57,8 @@ struct Charge {
   Per per = Per::piece;
   /// What a sensor says is left, which may be less than the books do.
   std::optional<Amount> sensed;
+  /// The same meter is charged wherever the piece goes.
+  bool is_everywhere = false;
 };
 
 /// Pieces of one chunk in one place.
@@ -76,14 +91,42 @@ class Tab {
   std::set<std::pair<Meter, std::uint32_t>> paid_;
 };
 
-/// What all runs together have been charged.
+/// What the runs hold of one meter, and when they are due to give it back.
+struct Gauge {
+  Amount used = 0;
+  /// In order of time, each time once.
+  std::vector<std::pair<Time, Amount>> releases;
+
+  [[nodiscard]] Amount held_at(Time time) const {
+    Amount held = used;
+    for (auto release = releases.begin(); release != releases.end() && release->first <= time; ++release)
+      held -= release->second;
+    return held;
+  }
+  /// A negative amount takes back an earlier one.
+  void add(Amount amount, Time due);
+};
+
+/// What all runs together have been charged. Its gauges stay where they are.
 class Ledger {
  public:
-  [[nodiscard]] Amount used(const Meter& meter) const;
-  void add(const Tab& tab);
-  void remove(const Tab& tab);
+  explicit Ledger(std::size_t hosts = 0) : slots_(hosts), memory_(hosts) {}
 
-  std::map<Meter, Amount> amounts;
+  [[nodiscard]] const Gauge& gauge(const Meter& meter) const;
+  Gauge& open_gauge(const Meter& meter);
+  [[nodiscard]] Amount used(const Meter& meter) const { return gauge(meter).used; }
+  [[nodiscard]] const Gauge& slots_of(std::uint32_t host) const { return slots_[host]; }
+  [[nodiscard]] const Gauge& memory_of(std::uint32_t host) const { return memory_[host]; }
+  /// The meters of limit rules of which some is used.
+  [[nodiscard]] std::map<Meter, Amount> rules_in_use() const;
+
+  void add(const Tab& tab, Time due);
+  void remove(const Tab& tab, Time due);
+
+ private:
+  std::vector<Gauge> slots_;
+  std::vector<Gauge> memory_;
+  std::unordered_map<Meter, Gauge, Meter::Hash> others_;
 };
 
 /// Fractions of a consumable do not add up exactly.

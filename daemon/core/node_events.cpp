@@ -33,6 +33,9 @@ void Transition::check(const event::Reconfigure& change) const {
   }
   for (const Queue& queue : state_.site.queues) {
     if (find_named(site.queues, queue.name) != nullptr) continue;
+    // The jobs of a reservation's queue go with it.
+    const auto own = std::ranges::find(state_.site.reservations, queue.name, &Reservation::queue);
+    if (own != state_.site.reservations.end() && find_named(site.reservations, own->name) == nullptr) continue;
     const auto waits_in_it = [&](const auto& entry) { return entry.second.job.demand.queue == queue.name; };
     const auto runs_in_it = [&](const auto& entry) {
       return std::ranges::count(entry.second.allocation.shares, queue.name, &Share::queue) > 0;
@@ -45,7 +48,12 @@ void Transition::check(const event::Reconfigure& change) const {
 
 void Transition::on(event::Reconfigure& change) {
   check(change);
-  const bool suspended_before = suspends_jobs(state_.site);
+  Names ended;
+  for (const Reservation& reservation : state_.site.reservations) {
+    if (change.site && find_named(change.site->reservations, reservation.name) == nullptr)
+      ended.push_back(reservation.name);
+  }
+  const bool suspended_before = suspends_jobs(state_.site) || state_.site.policy.ranking;
   state_.reconfigured();
   if (change.site) state_.site = std::move(*change.site);
   if (change.next_job) state_.next_job = *change.next_job;
@@ -53,7 +61,26 @@ void Transition::on(event::Reconfigure& change) {
   for (const NodeId id : change.removed) remove_node(id);
   for (Node& node : change.nodes) put_node(std::move(node));
   if (suspended_before || suspends_jobs(state_.site)) update_all_suspensions();
+  end_reservations(ended);
   effects_.reschedule = true;
+}
+
+void Transition::end_reservations(const Names& ended) {
+  if (ended.empty()) return;
+  for (auto& [id, live] : state_.jobs) {
+    if (contains(ended, live.job.demand.reservation))
+      on(event::Cancel{id, live.job.tasks(), "the end of reservation " + live.job.demand.reservation});
+  }
+}
+
+void Transition::expire_reservations() {
+  const auto has_ended = [&](const Reservation& reservation) { return reservation.end <= now_; };
+  if (std::ranges::none_of(state_.site.reservations, has_ended)) return;
+  event::Reconfigure change{.site = state_.site};
+  for (const Reservation& reservation : state_.site.reservations) {
+    if (has_ended(reservation)) remove_reservation(*change.site, reservation.name);
+  }
+  on(change);
 }
 
 void Transition::put_node(Node node) {

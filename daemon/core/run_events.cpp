@@ -52,7 +52,8 @@ void Transition::on(event::Start& start) {
     (agent.name == run.agent() ? run.boot : run.outposts[agent.name].boot) = agent.boot;
   }
   run.longest_walltime = walltime_on(state_.layout(), job.demand.request.limits.walltime, run.allocation);
-  state_.occupy(run);
+  state_.occupy(run, now_);
+  if (live.ticket) state_.backlog.note_start(*live.ticket, now_);
   effects_.runs.insert(key);
   tell_agents(run, {Order::Kind::launch});
   effects_.notices.push_back({Notice::Kind::started, key});
@@ -127,7 +128,7 @@ void Transition::take_end_of_script(Run& run, event::Ended ended) {
   if (Queue* queue = ended.blames_queue && !run.sequel ? find_named(state_.site.queues, first.queue) : nullptr) {
     queue->failed_hosts[first.host] = fmt::format("job {}: {}", number(run.key.job), run.outcome.message);
     effects_.site_changed = true;
-    ++state_.revision;
+    state_.reconfigured();
   }
   run.script_ended = std::clamp(ended.at, std::min(run.started, now_), now_);
   run.sequel = run.sequel.value_or(ended.sequel);
@@ -161,7 +162,9 @@ void Transition::end(Run& run, Time at, Sequel sequel) {
   }
   touch(live);
 
-  state_.vacate(run);
+  state_.vacate(run, now_);
+  if (cause == Outcome::Cause::finished || cause == Outcome::Cause::over_walltime)
+    state_.backlog.note_end(job.demand.owner, run.elapsed(now_));
   const Run& record = effects_.ended_runs[key] = std::move(run);
   state_.runs.erase(key);
   effects_.runs.insert(key);
@@ -204,13 +207,23 @@ void Transition::set_suspension(Run& run, bool Run::*cause, bool on) {
 }
 
 void Transition::update_suspensions(const Machine& machine) {
-  if (!state_.layout().can_suspend) return;
+  if (!state_.layout().can_suspend && !state_.layout().has_preemption) return;
   for (const RunKey& key : machine.runs) update_suspension(state_.runs.at(key));
 }
 
 void Transition::update_suspension(Run& run) {
   const auto stopped = [&](const Share& share) { return state_.is_suspended(state_.layout().instance_of(share)); };
-  set_suspension(run, &Run::suspended_by_queue, std::ranges::any_of(run.allocation.shares, stopped));
+  const auto is_taken_over = [&](const Share& share) {
+    return !(share.slots & state_.slots_taken_over(state_.machines.at(share.node))).empty();
+  };
+  const bool is_preempted = state_.layout().has_preemption && std::ranges::any_of(run.allocation.shares, is_taken_over);
+  // A job that cannot run again is suspended, whatever the site prefers.
+  if (is_preempted && !ranking_of(state_.site).preempts_by_suspending &&
+      sequel_of_loss(state_.jobs.at(run.key.job).job) == Sequel::requeue) {
+    if (!run.sequel) stop(run, Sequel::requeue, std::nullopt);
+    return;
+  }
+  set_suspension(run, &Run::suspended_by_queue, is_preempted || std::ranges::any_of(run.allocation.shares, stopped));
 }
 
 void Transition::update_all_suspensions() {

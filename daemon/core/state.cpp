@@ -1,23 +1,52 @@
 #include "daemon/core/state.hpp"
 
+#include "daemon/core/reservations.hpp"
+#include "model/names.hpp"
+
 namespace oneq {
 
-State::Derived& State::derived() const {
-  if (!derived_) {
-    derived_ = std::make_unique<Derived>(Derived{Layout(site, machines, node_names, sensed_globally)});
-    for (const auto& [key, run] : runs) {
-      derived_->ledger.add(Tab(derived_->layout, jobs.at(key.job).job.demand, run.allocation));
-    }
+void State::build_derived() const {
+  derived_ =
+      std::make_unique<Derived>(Derived{Layout(site, machines, node_names, sensed_globally), Ledger(machines.size())});
+  const Layout& built = derived_->layout;
+  derived_->reservations = reservations_in_force(built, node_names, midnight, weekday);
+  for (const Instance& instance : built.instances) {
+    const Machine& machine = *built.host(instance).machine;
+    derived_->in_service.push_back(static_cast<char>(machine.up() && !machine.node.offline && !machine.node.leaving &&
+                                                     !instance.disabled && !instance.suspended &&
+                                                     instance.queue->started.value_or(false)));
   }
-  return *derived_;
+  for (const auto& [key, run] : runs) enter_in_books(run);
+}
+
+void State::enter_in_books(const Run& run) const {
+  const Demand& demand = jobs.at(run.key.job).job.demand;
+  const std::optional<Milliseconds> length = derived_->layout.planned_length(demand.request);
+  Time due = length ? run.started + *length : some_day;
+  if (const Reservation* own = find_named(site.reservations, demand.reservation)) due = std::min(due, own->end);
+  const auto& entry = derived_->entries[run.key] = {Tab(derived_->layout, demand, run.allocation), due};
+  derived_->ledger.add(entry.tab, due);
+  if (!run.allocation.reservation.empty()) derived_->inside[run.allocation.reservation].add(entry.tab, due);
 }
 
 void State::reconfigured() {
   derived_.reset();
   ++revision;
+  ++loosenings;
 }
 
-void State::occupy(const Run& run) {
+IndexSet State::slots_taken_over(const Machine& machine) const {
+  const Index first = first_preempting_slot(machine.node.declared.slots);
+  IndexSet slots = machine.busy_slots - IndexSet::first_n(first);
+  for (IndexRange& range : slots.ranges) range = {range.first - first, range.last - first};
+  return slots;
+}
+
+void State::occupy(const Run& run, Time now) {
+  Backlog::Parties& payers = payers_[run.key] = Backlog::parties_of(jobs.at(run.key.job).job.demand);
+  payers[static_cast<std::size_t>(Party::queue)] = run.allocation.shares.front().queue;
+  payers[static_cast<std::size_t>(Party::service)] = service_of(ranking_of(site), jobs.at(run.key.job).job.demand);
+  fair_share.count(ranking_of(site), payers, static_cast<double>(run.allocation.slots()), now);
   for (const Share& share : run.allocation.shares) {
     Machine& machine = machines.at(share.node);
     machine.runs.insert(run.key);
@@ -25,10 +54,13 @@ void State::occupy(const Run& run) {
     machine.busy_slots |= share.slots;
     machine.busy_gpus |= share.gpus;
   }
-  if (derived_) derived_->ledger.add(Tab(derived_->layout, jobs.at(run.key.job).job.demand, run.allocation));
+  if (derived_) enter_in_books(run);
 }
 
-void State::vacate(const Run& run) {
+void State::vacate(const Run& run, Time now) {
+  ++loosenings;
+  fair_share.count(ranking_of(site), payers_.extract(run.key).mapped(), -static_cast<double>(run.allocation.slots()),
+                   now);
   for (const Share& share : run.allocation.shares) {
     Machine& machine = machines.at(share.node);
     machine.runs.erase(run.key);
@@ -43,7 +75,11 @@ void State::vacate(const Run& run) {
       }
     }
   }
-  if (derived_) derived_->ledger.remove(Tab(derived_->layout, jobs.at(run.key.job).job.demand, run.allocation));
+  if (!derived_) return;
+  const auto entry = derived_->entries.extract(run.key);
+  derived_->ledger.remove(entry.mapped().tab, entry.mapped().due);
+  if (!run.allocation.reservation.empty())
+    derived_->inside[run.allocation.reservation].remove(entry.mapped().tab, entry.mapped().due);
 }
 
 const Machine* State::find_machine(std::string_view name) const {

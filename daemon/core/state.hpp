@@ -1,6 +1,8 @@
 #pragma once
 
+#include "daemon/core/backlog.hpp"
 #include "daemon/core/ledger.hpp"
+#include "daemon/core/parties.hpp"
 #include "model/job.hpp"
 
 namespace oneq {
@@ -15,6 +17,14 @@ struct LiveJob {
   std::set<JobId> dependents;
   /// When it last came to have a ready task.
   Time ready_since{};
+  /// When it was submitted, by the backlog's clock.
+  Time arrival{};
+  /// While it has a ready task.
+  std::optional<Backlog::Ticket> ticket;
+
+  [[nodiscard]] JobClass::Member member() const {
+    return {job.order, job.id, job.ranks_from.value_or(job.submitted), arrival, ready_since};
+  }
 };
 
 /// The cluster. Only `apply` and `restore` change it.
@@ -26,6 +36,20 @@ class State {
 
   [[nodiscard]] const Layout& layout() const { return derived().layout; }
   [[nodiscard]] const Ledger& ledger() const { return derived().ledger; }
+  /// With the occurrences of the standing ones.
+  [[nodiscard]] const std::vector<Reservation>& reservations() const { return derived().reservations; }
+  /// What the runs inside a reservation hold of a meter.
+  [[nodiscard]] const Gauge& gauge_inside(const std::string& reservation, const Meter& meter) const {
+    return derived().inside[reservation].open_gauge(meter);
+  }
+  /// When a run is expected to end.
+  [[nodiscard]] Time due(const RunKey& key) const { return derived().entries.at(key).due; }
+  /// False for a place that is sure to start nothing: its node is down or closed, or its queue is stopped there.
+  [[nodiscard]] bool is_in_service(std::uint32_t place) const { return derived().in_service[place] != 0; }
+  /// A job that preempts takes slot `n` under this number plus `n`.
+  static Index first_preempting_slot(Index slots) { return 64 * slots; }
+  [[nodiscard]] IndexSet slots_taken_over(const Machine& machine) const;
+
   [[nodiscard]] const Machine* find_machine(std::string_view name) const;
   [[nodiscard]] const Job* find_job(JobId id) const;
   [[nodiscard]] const Run* find_run(JobId id, Index task) const;
@@ -40,16 +64,16 @@ class State {
   /// To be called after any change to the site or to a node.
   void reconfigured();
   /// Enters a run in the books of its nodes, or takes it out.
-  void occupy(const Run& run);
-  void vacate(const Run& run);
+  void occupy(const Run& run, Time now);
+  void vacate(const Run& run, Time now);
 
   Site site;
   std::map<NodeId, Machine> machines;
   NodeNames node_names;
   std::map<JobId, LiveJob> jobs;
   std::map<RunKey, Run> runs;
-  /// The jobs that have ready tasks, in classes of equal demands, each in its order.
-  std::map<Demand, std::set<std::pair<std::uint64_t, JobId>>> ready;
+  Backlog backlog;
+  FairShare fair_share;
   std::set<std::pair<Time, JobId>> deferred;
   std::uint64_t next_job = 1;
 
@@ -61,15 +85,40 @@ class State {
   std::uint64_t revision = 0;
   /// Changes with each report of load, which only conditions on measured values depend on.
   std::uint64_t readings = 0;
+  /// The names of the values that have been reported.
+  std::set<std::string, std::less<>> measured;
+  /// Changes whenever a job that did not fit might now, and with every event.
+  std::uint64_t loosenings = 0;
+  std::uint64_t changes = 0;
+  /// The start of the local day, and which of the week that is, from Monday.
+  Time midnight{};
+  std::uint32_t weekday = 0;
 
  private:
   struct Derived {
+    struct Entry {
+      Tab tab;
+      Time due{};
+    };
+
     Layout layout;
     Ledger ledger;
+    std::vector<Reservation> reservations;
+    ByName<Ledger> inside;
+    std::map<RunKey, Entry> entries;
+    std::vector<char> in_service;
   };
+
+  void enter_in_books(const Run& run) const;
+  void build_derived() const;
   /// Built on demand, so that a long script of changes does not rebuild it for each.
-  Derived& derived() const;
+  Derived& derived() const {
+    if (!derived_) build_derived();
+    return *derived_;
+  }
   mutable std::unique_ptr<Derived> derived_;
+  /// Whom each run's use is counted for.
+  std::map<RunKey, Backlog::Parties> payers_;
 };
 
 }  // namespace oneq

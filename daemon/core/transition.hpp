@@ -18,6 +18,7 @@ class Transition {
   void on(const event::ClearError& clear);
   void on(const event::SwapOrder& swap);
   void on(event::Tick& tick);
+  void on(const event::ForgetUse& /*all*/) { state_.fair_share.clear(); }
   /// Works out what a job that has just entered the state waits for.
   void link(LiveJob& live, const std::vector<Job>& finished_parents);
   /// Follows up every job that changed: what is ready, what has finished, and who depended on that.
@@ -44,6 +45,9 @@ class Transition {
   void on(const event::HealthReported& report);
   void on(event::Adopt& adopt);
 
+  /// Jobs then have been ready since they last changed.
+  bool is_restoring = false;
+
  private:
   LiveJob& live_job(JobId id);
   /// To be called after any change to a job.
@@ -68,6 +72,9 @@ class Transition {
   void update_all_suspensions();
 
   void check(const event::Reconfigure& change) const;
+  /// Deletes the jobs that are confined to reservations which are no more.
+  void end_reservations(const Names& ended);
+  void expire_reservations();
   void put_node(Node node);
   /// Takes a node out now if it is idle, and otherwise when it becomes so.
   void remove_node(NodeId id);

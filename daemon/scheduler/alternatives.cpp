@@ -43,34 +43,29 @@ int preferences_met(const Layout& layout, const Request& request, std::uint32_t 
       request.preferences, [&](const Condition& wish) { return layout.holds(wish, layout.instances[place]); }));
 }
 
-Places suitable_places(const Layout& layout, const Demand& demand, const Chunk& chunk) {
+Places in_order_of_preference(const Layout& layout, const Request& request, const boost::dynamic_bitset<>& suitable) {
   Places places;
-  for (const Instance& instance : layout.instances) {
-    if (layout.holds(chunk.where, instance) && exclusion(layout, demand, chunk, instance) == Exclusion::none) {
-      places.push_back(layout.index_of(instance));
-    }
-  }
-  if (!demand.request.preferences.empty()) {
+  for (std::size_t place = suitable.find_first(); place < suitable.size(); place = suitable.find_next(place))
+    places.push_back(static_cast<std::uint32_t>(place));
+  if (!request.preferences.empty())
     std::ranges::stable_sort(places, std::greater(),
-                             [&](std::uint32_t place) { return preferences_met(layout, demand.request, place); });
-  }
+                             [&](std::uint32_t place) { return preferences_met(layout, request, place); });
   return places;
 }
 
-bool names_hosts(const Layout& layout, const Request& request) {
+bool names_hosts(const State& state, const Request& request) {
   return std::ranges::any_of(request.chunks, [&](const Chunk& chunk) {
     return std::ranges::any_of(chunk.where.operands, [&](const Condition& part) {
-      return (part.kind == Condition::Kind::label || part.kind == Condition::Kind::host) && !is_pattern(part.name) &&
-             std::ranges::any_of(layout.hosts,
-                                 [&](const Host& host) { return same_host(part.name, host.node().name); });
+      return (part.kind == Condition::Kind::label || part.kind == Condition::Kind::host) &&
+             state.node_names.find(part.name);
     });
   });
 }
 
-SetChoice choice_in_force(const Layout& layout, const Request& request) {
-  const SetChoice& usual = layout.site().policy.sets;
+SetChoice choice_in_force(const State& state, const Request& request) {
+  const SetChoice& usual = state.site.policy.sets;
   SetChoice choice = request.sets;
-  if (choice.by == By::nothing) return usual.by == By::nothing || names_hosts(layout, request) ? choice : usual;
+  if (choice.by == By::nothing) return usual.by == By::nothing || names_hosts(state, request) ? choice : usual;
   if (choice.on_site_terms) {
     choice.lapses_after = usual.lapses_after;
     choice.tolerance = usual.tolerance;
@@ -81,14 +76,11 @@ SetChoice choice_in_force(const Layout& layout, const Request& request) {
 
 class SetFinder {
  public:
-  SetFinder(const Layout& layout, const Demand& demand) : layout_(layout), demand_(demand) {
-    const Request& request = demand.request;
-    whole_.spread = request.spread_is_default && !layout.site().policy.exact_nodes ? Spread::fill : request.spread;
-    for (const Chunk& chunk : request.chunks) whole_.places.push_back(suitable_places(layout, demand, chunk));
-  }
+  SetFinder(const Layout& layout, const Demand& demand, Alternative whole)
+      : layout_(layout), demand_(demand), whole_(std::move(whole)) {}
 
-  Alternatives find() {
-    Alternatives found{.choice = choice_in_force(layout_, demand_.request)};
+  Alternatives find(const SetChoice& in_force) {
+    Alternatives found{.choice = in_force};
     const SetChoice& choice = found.choice;
     if (choice.by == By::environment) add_environments(choice);
     if (choice.by == By::label) add_labels(choice);
@@ -141,8 +133,20 @@ class SetFinder {
       }
       labels.assign(configured.begin(), configured.end());
     }
+    // A label that is a plain property is looked up from the hosts, since there may be hundreds.
+    const std::size_t first = sets_.size();
+    ByName<std::size_t> plain;
     for (const std::string& label : labels) {
-      add(label, [&](const Instance& instance) { return layout_.host(instance).has_label(label); });
+      const bool is_plain = layout_.is_only_a_property(label) && plain.emplace(label, sets_.size()).second;
+      is_plain ? sets_.push_back({label, nullptr, whole_.spread, 1, std::vector<Places>(whole_.places.size())})
+               : void(add(label, [&](const Instance& instance) { return layout_.host(instance).has_label(label); }));
+    }
+    for (std::size_t chunk = 0; chunk < whole_.places.size() && sets_.size() > first; ++chunk) {
+      for (const std::uint32_t place : whole_.places[chunk]) {
+        for (const std::string& property : layout_.host(layout_.instances[place]).properties) {
+          if (const std::size_t* set = find_in(plain, property)) sets_[*set].places[chunk].push_back(place);
+        }
+      }
     }
   }
 
@@ -216,6 +220,7 @@ class SetFinder {
       const auto& partition = layout_.host(layout_.instances[place]).tuning.partition;
       if (!contains(partitions, partition)) partitions.push_back(partition);
     }
+    if (partitions.size() <= 1 && set.places.size() == 1) return parts.push_back(set);
     if (partitions.empty()) parts.push_back(set);
     for (const auto& partition : partitions) {
       parts.push_back(narrowed(
@@ -262,6 +267,103 @@ bool offers(const Layout& layout, const Instance& instance, const ParallelEnviro
          find_named(layout.site().environments, environment.name) == nullptr;
 }
 
-Alternatives find_alternatives(const Layout& layout, const Demand& demand) { return SetFinder(layout, demand).find(); }
+HabitatFinder::HabitatFinder(const State& state) : state_(state), layout_(state.layout()) {}
+
+std::vector<bool> HabitatFinder::rights_of(const Demand& demand) const {
+  const Site& site = state_.site;
+  std::vector<bool> rights;
+  for (const UserSet& set : site.user_sets) rights.push_back(in_user_set(site, set.name, demand));
+  for (const Project& project : site.projects) rights.push_back(project.name == demand.project);
+  for (const Queue& queue : site.queues)
+    rights.push_back(!demand.queue.empty() ||
+                     (queue.users.admits(demand.owner, site.server_name) && queue.groups.admits(demand.group, {})));
+  return rights;
+}
+
+HabitatFinder::Bitmap HabitatFinder::evaluate(const Condition& leaf) const {
+  Bitmap places(layout_.instances.size());
+  for (const Instance& instance : layout_.instances) places[layout_.index_of(instance)] = layout_.holds(leaf, instance);
+  return places;
+}
+
+HabitatFinder::Bitmap HabitatFinder::meeting(const Condition& condition) {
+  using Kind = Condition::Kind;
+  Bitmap places(layout_.instances.size());
+  const auto has_limit = [&](const Queue& queue) { return queue.maximum.contains(condition.name); };
+  if (condition.kind == Kind::within_limit && std::ranges::none_of(state_.site.queues, has_limit)) return ~places;
+  if (condition.kind == Kind::label && layout_.is_only_a_property(condition.name)) {
+    for (const std::uint32_t host : layout_.hosts_with(condition.name)) {
+      for (const std::uint32_t place : layout_.hosts[host].instances) places.set(place);
+    }
+    return places;
+  }
+  if (condition.kind > Kind::negation) {
+    const auto [leaf, is_new] = leaves_.try_emplace(condition);
+    return is_new ? leaf->second = evaluate(condition) : leaf->second;
+  }
+  if (condition.kind == Kind::all) places.set();
+  for (const Condition& operand : condition.operands)
+    condition.kind == Kind::all ? places &= meeting(operand) : places |= meeting(operand);
+  return condition.kind == Kind::negation ? ~places : places;
+}
+
+const HabitatFinder::Bitmap& HabitatFinder::admitting(const Demand& demand, const Chunk& chunk,
+                                                      const std::vector<bool>& rights) {
+  // Only what `exclusion` reads.
+  const Request& request = demand.request;
+  Demand key{.queue = demand.queue,
+             .request = {.chunks = {{.consumes = chunk.consumes}},
+                         .job_wide = request.job_wide,
+                         .sets = {request.sets.by},
+                         .immediate = request.immediate},
+             .reservation = demand.reservation};
+  const auto is_forced = [](const Resource& resource) { return resource.requestable == Resource::Requestable::forced; };
+  if (std::ranges::any_of(state_.site.resources, is_forced)) key.request.chunks[0].where = chunk.where;
+  const auto [entry, is_new] = admissions_.try_emplace({std::move(key), rights}, layout_.instances.size());
+  if (!is_new) return entry->second;
+  for (const Instance& instance : layout_.instances)
+    entry->second[layout_.index_of(instance)] = exclusion(layout_, demand, chunk, instance) == Exclusion::none;
+  if (demand.reservation.empty()) return entry->second;
+  Bitmap reserved(layout_.instances.size());
+  const Reservation* reservation = find_named(state_.reservations(), demand.reservation);
+  for (const Share& share : reservation != nullptr ? reservation->allocation.shares : std::vector<Share>{}) {
+    for (const std::uint32_t place : layout_.host(share.node).instances) {
+      if (share.queue.empty() || share.queue == layout_.instances[place].queue->name) reserved.set(place);
+    }
+  }
+  return entry->second &= reserved;
+}
+
+std::shared_ptr<Habitat> HabitatFinder::habitat_of(const Demand& demand, const std::vector<bool>& rights) {
+  const Request& request = demand.request;
+  std::vector<Bitmap> suitable;
+  suitable.reserve(request.chunks.size());
+  for (const Chunk& chunk : request.chunks) suitable.push_back(meeting(chunk.where) & admitting(demand, chunk, rights));
+  const Spread spread = request.spread_is_default && !state_.site.policy.exact_nodes ? Spread::fill : request.spread;
+  const auto [entry, is_new] = habitats_.try_emplace(
+      {std::move(suitable), choice_in_force(state_, request), spread, request.preferences, rights});
+  if (!is_new) return entry->second;
+  Alternative whole{.spread = spread};
+  for (const Bitmap& places : std::get<0>(entry->first))
+    whole.places.push_back(in_order_of_preference(layout_, request, places));
+  return entry->second = std::make_shared<Habitat>(
+             Habitat{SetFinder(layout_, demand, std::move(whole)).find(std::get<SetChoice>(entry->first))});
+}
+
+bool HabitatFinder::readings_have_told() const {
+  return std::ranges::any_of(leaves_, [&](const auto& entry) {
+    const Condition& leaf = entry.first;
+    return leaf.kind == Condition::Kind::value && state_.measured.contains(leaf.name) && evaluate(leaf) != entry.second;
+  });
+}
+
+void HabitatFinder::sweep() {
+  constexpr std::size_t most_kept = 1000;
+  if (habitats_.size() > most_kept / 10)
+    std::erase_if(habitats_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  if (admissions_.size() > most_kept) admissions_.clear();
+  if (leaves_.size() > most_kept)
+    std::erase_if(leaves_, [&](const auto& entry) { return !state_.measured.contains(entry.first.name); });
+}
 
 }  // namespace oneq

@@ -1,6 +1,7 @@
+// Where a class of jobs could go, whatever is running now. It changes only with the configuration.
 #pragma once
 
-// Where a class of jobs could go, whatever is running now. It changes only with the configuration.
+#include <boost/dynamic_bitset.hpp>
 
 #include "daemon/core/state.hpp"
 
@@ -29,7 +30,40 @@ struct Alternatives {
   std::vector<Alternative> unconfined;
 };
 
-Alternatives find_alternatives(const Layout& layout, const Demand& demand);
+/// The alternatives that demands of different sizes and lengths have in common.
+struct Habitat {
+  Alternatives alternatives;
+  /// The same with only the hosts that have room, in the scheduler's pass of that number.
+  Alternatives open;
+  std::uint64_t open_in_pass = 0;
+};
+
+/// Works out habitats for one layout. Each condition is evaluated once, into a bitmap of places.
+class HabitatFinder {
+ public:
+  explicit HabitatFinder(const State& state);
+
+  /// How the owner of a demand stands with each of the site's access lists.
+  [[nodiscard]] std::vector<bool> rights_of(const Demand& demand) const;
+  std::shared_ptr<Habitat> habitat_of(const Demand& demand, const std::vector<bool>& rights);
+  /// Whether a condition on something measured now comes out otherwise than when it was evaluated.
+  [[nodiscard]] bool readings_have_told() const;
+  void sweep();
+
+ private:
+  using Bitmap = boost::dynamic_bitset<>;
+  using Key = std::tuple<std::vector<Bitmap>, SetChoice, Spread, std::vector<Condition>, std::vector<bool>>;
+
+  [[nodiscard]] Bitmap evaluate(const Condition& leaf) const;
+  Bitmap meeting(const Condition& condition);
+  const Bitmap& admitting(const Demand& demand, const Chunk& chunk, const std::vector<bool>& rights);
+
+  const State& state_;
+  const Layout& layout_;
+  std::map<Condition, Bitmap> leaves_;
+  std::map<std::tuple<Demand, std::vector<bool>>, Bitmap> admissions_;
+  std::map<Key, std::shared_ptr<Habitat>> habitats_;
+};
 
 /// Why a place does not suit a chunk, apart from the chunk's own condition.
 enum class Exclusion { none, other_queue, queue_closed, no_access, lacks_consumable, forced_resource };

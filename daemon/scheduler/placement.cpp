@@ -5,46 +5,38 @@
 #include <span>
 #include <unordered_set>
 
+#include "model/names.hpp"
+
 namespace oneq {
 namespace {
-
-struct Circumstances {
-  const State& state;
-  const Demand& demand;
-  const Alternative& alternative;
-  Conditions conditions;
-  std::vector<Obstacle>* obstacles;
-};
 
 /// An allocation in the making.
 class Draft {
  public:
-  explicit Draft(const Circumstances& given) : given_(given), layout_(given.state.layout()) {}
+  Draft(Trial& given, const Alternative& alternative)
+      : given_(given), alternative_(alternative), layout_(given.state.layout()) {}
 
   /// How many more pieces of a chunk a place could take, up to `wanted`.
-  [[nodiscard]] std::uint32_t room(std::uint32_t chunk, std::uint32_t place, std::uint32_t wanted) const {
+  [[nodiscard]] std::uint32_t room(std::uint32_t chunk, std::uint32_t place, std::uint32_t wanted) {
     const Instance& instance = layout_.instances[place];
-    if (given_.conditions != Conditions::ideal) {
-      if (const auto kind = unavailability(instance)) {
-        note({.kind = *kind, .place = place});
-        return 0;
-      }
-      const Host& host = layout_.host(instance);
-      const bool full = !host.layered && host.machine->busy_slots.size() >= host.node().declared.slots;
-      if (full && given_.obstacles == nullptr) return 0;
+    if (given_.obstacles == nullptr && (chunk == exhausted_chunk_ || is_plainly_full(chunk, instance))) return 0;
+    if (const auto kind = given_.conditions != Conditions::ideal ? unavailability(instance) : std::nullopt) {
+      given_.was_personal = given_.was_personal || kind == Obstacle::Kind::other_user;
+      note({.kind = *kind, .place = place});
+      return 0;
     }
     std::uint32_t pieces = wanted;
     const Charge* tightest = nullptr;
     const std::vector<Charge> charges = charges_at(chunk, instance);
     for (const Charge& charge : charges) {
-      const Amount fitting = pieces_within(charge, instance);
+      const Amount fitting = pieces_within(charge, instance, use_of(charge));
       // Of the meters that are full, a limit is the one to name: freeing the others would not help.
       const bool stopped_by_rule = fitting == 0 && charge.meter.kind == Meter::Kind::rule;
       if (fitting >= pieces && !stopped_by_rule) continue;
       pieces = static_cast<std::uint32_t>(fitting);
       tightest = &charge;
     }
-    if (tightest != nullptr) note({Obstacle::Kind::meter, *tightest, place});
+    if (tightest != nullptr) note_shortage(*tightest, chunk, place, pieces);
     return pieces;
   }
 
@@ -76,9 +68,11 @@ class Draft {
            layout_.holds(given_.demand.request.first_piece, layout_.instances[place]);
   }
 
+  [[nodiscard]] const Gauge* exhausted() const { return exhausted_; }
+
   Allocation finish() && {
     std::ranges::stable_sort(shares_, {}, &Share::chunk);
-    const ParallelEnvironment* environment = given_.alternative.environment;
+    const ParallelEnvironment* environment = alternative_.environment;
     return {std::move(shares_), environment != nullptr ? environment->name : ""};
   }
 
@@ -90,19 +84,56 @@ class Draft {
   }
 
   [[nodiscard]] std::vector<Charge> charges_at(std::uint32_t chunk, const Instance& instance) const {
-    return charges_for(layout_, {given_.demand, given_.demand.request.chunks[chunk], instance,
-                                 given_.alternative.environment, chunk == 0 && !has_first_piece()});
+    return charges_for(layout_, {given_.demand, given_.demand.request.chunks[chunk], instance, alternative_.environment,
+                                 chunk == 0 && !has_first_piece()});
   }
 
-  [[nodiscard]] Amount pieces_within(const Charge& charge, const Instance& instance) const {
-    const bool waived = charge.meter.kind == Meter::Kind::rule && given_.conditions != Conditions::present;
+  [[nodiscard]] bool is_plainly_full(std::uint32_t chunk, const Instance& instance) const {
+    return given_.timeline != nullptr && !given_.preempts && instance.layer == 0 &&
+           instance.host_slots - given_.timeline->peak_slots(instance.host, given_.window) <
+               given_.demand.request.chunks[chunk].slots;
+  }
+
+  /// What others use of a meter while the job would run. A job in a reservation has only that to draw on.
+  [[nodiscard]] Amount use_of(const Charge& charge) const {
+    if (given_.conditions == Conditions::ideal) return 0;
+    if (given_.timeline == nullptr) return given_.state.ledger().used(charge.meter);
+    const Amount use = given_.timeline->peak(charge.meter, given_.window);
+    if (given_.demand.reservation.empty() || charge.meter.kind == Meter::Kind::node_sharing) return use;
+    const std::optional<Amount> left = given_.timeline->left_in(given_.demand.reservation, charge.meter, given_.window);
+    return left && std::isfinite(charge.ceiling) ? std::max(use, charge.ceiling - *left) : use;
+  }
+
+  [[nodiscard]] Amount pieces_within(const Charge& charge, const Instance& instance, Amount others) const {
+    const Meter::Kind kind = charge.meter.kind;
+    const bool waived = (kind == Meter::Kind::rule && given_.conditions != Conditions::present) ||
+                        (given_.preempts && (kind == Meter::Kind::node_slots || kind == Meter::Kind::queue_slots));
     if (waived || tab_.has_paid(charge, instance.host)) return unbounded;
     const Amount* own = find_in(tab_.amounts, charge.meter);
-    const Amount others = given_.conditions == Conditions::ideal ? 0 : given_.state.ledger().used(charge.meter);
-    const Amount sensed = given_.conditions == Conditions::ideal ? HUGE_VAL : charge.sensed.value_or(HUGE_VAL);
+    const bool is_measured = given_.conditions != Conditions::ideal && given_.window.is_now;
+    const Amount sensed = is_measured ? charge.sensed.value_or(HUGE_VAL) : HUGE_VAL;
     const Amount left = std::min(charge.ceiling - others, sensed) + rounding_slack - (own != nullptr ? *own : 0);
     if (left < charge.amount) return 0;
-    return charge.per == Charge::Per::piece ? std::floor(left / charge.amount) : unbounded;
+    return charge.per == Charge::Per::piece ? std::min<Amount>(std::floor(left / charge.amount), unbounded) : unbounded;
+  }
+
+  void note_shortage(const Charge& charge, std::uint32_t chunk, std::uint32_t place, std::uint32_t pieces) {
+    const Instance& instance = layout_.instances[place];
+    const Gauge& gauge = given_.state.ledger().gauge(charge.meter);
+    const bool runs_alone_leave_room =
+        pieces_within(charge, instance, given_.window.is_now ? gauge.used : gauge.held_at(given_.window.from)) > pieces;
+    given_.was_personal = given_.was_personal || charge.meter.kind == Meter::Kind::rule;
+    if (pieces == 0 && charge.is_everywhere) {
+      exhausted_chunk_ = chunk;
+      if (!runs_alone_leave_room && !charge.sensed && charge.per != Charge::Per::host && given_.window.is_now &&
+          gauge.used > 0)
+        exhausted_ = &gauge;
+    }
+    if (given_.obstacles == nullptr) return;
+    const bool is_booked = runs_alone_leave_room && given_.timeline != nullptr;
+    const Booking* booking = is_booked ? given_.timeline->holder(charge.meter, given_.window) : nullptr;
+    note({is_booked && booking == nullptr ? Obstacle::Kind::reservation_full : Obstacle::Kind::meter, charge, place,
+          booking});
   }
 
   [[nodiscard]] std::optional<Obstacle::Kind> unavailability(const Instance& instance) const {
@@ -112,15 +143,30 @@ class Draft {
     if (!machine.up()) return Kind::node_down;
     if (machine.node.leaving) return Kind::node_leaving;
     if (machine.node.offline) return Kind::node_offline;
-    if (state.is_suspended(instance)) return Kind::queue_suspended;
+    const Window& window = given_.window;
+    if (const auto& expires = machine.agent->expires;
+        expires && (window.until != never ? window.until : window.from) > *expires)
+      return Kind::node_expiring;
+    // What holds only for the moment is expected to pass.
+    if (window.is_now ? state.is_suspended(instance) : instance.suspended) return Kind::queue_suspended;
     if (instance.queue->failed_hosts.contains(machine.node.name)) return Kind::queue_failed;
-    if (kept_from_owner(instance)) return Kind::other_user;
+    if (window.is_now && kept_from_owner(instance)) return Kind::other_user;
     if (given_.conditions == Conditions::forced) return std::nullopt;
+    if (!given_.demand.reservation.empty() && !is_within_reservation()) return Kind::outside_reservation;
     if (!instance.queue->started.value_or(false) || instance.disabled ||
         (layout_.can_suspend && state.calendar_mode(instance) == Calendar::Mode::off)) {
       return Kind::queue_stopped;
     }
-    return state.overload(instance) ? std::optional(Kind::overloaded) : std::nullopt;
+    return window.is_now && state.overload(instance) ? std::optional(Kind::overloaded) : std::nullopt;
+  }
+
+  /// A job without a walltime is ended with its reservation.
+  [[nodiscard]] bool is_within_reservation() const {
+    const Window& window = given_.window;
+    return std::ranges::any_of(given_.state.reservations(), [&](const Reservation& each) {
+      return each.name == given_.demand.reservation && each.start <= window.from && window.from < each.end &&
+             (!given_.demand.request.limits.walltime || window.until <= each.end);
+    });
   }
 
   [[nodiscard]] bool kept_from_owner(const Instance& instance) const {
@@ -135,8 +181,12 @@ class Draft {
     });
   }
 
-  const Circumstances& given_;
+  Trial& given_;
+  const Alternative& alternative_;
   const Layout& layout_;
+  /// A chunk of which no place can take more, and the meter that says so if it is sure to until its use falls.
+  std::optional<std::uint32_t> exhausted_chunk_;
+  const Gauge* exhausted_ = nullptr;
   Tab tab_;
   std::vector<Share> shares_;
   /// By chunk and place.
@@ -146,25 +196,27 @@ class Draft {
 /// The spreads, each a way to complete a draft.
 class Spreader {
  public:
-  explicit Spreader(const Circumstances& given)
+  Spreader(Trial& given, const Alternative& alternative)
       : given_(given),
+        alternative_(alternative),
         layout_(given.state.layout()),
         chunks_(given.demand.request.chunks),
-        places_(&given.alternative.places) {
+        places_(&alternative.places) {
     order_places();
   }
 
   std::optional<Allocation> spread() {
-    if (given_.alternative.spread == Spread::pack) return pack();
-    Draft draft(given_);
+    if (alternative_.spread == Spread::pack) return pack();
+    Draft draft(given_, alternative_);
     bool complete = false;
-    if (given_.alternative.spread == Spread::fill) {
+    if (alternative_.spread == Spread::fill) {
       complete = fill(draft, *places_) > 0;
-    } else if (given_.alternative.spread == Spread::round_robin) {
+    } else if (alternative_.spread == Spread::round_robin) {
       complete = deal(draft);
     } else {
       complete = chunks_.size() == 1 ? scatter(draft) : match(draft);
     }
+    if (!complete) given_.blocker = draft.exhausted();
     return complete ? std::optional(std::move(draft).finish()) : std::nullopt;
   }
 
@@ -210,26 +262,38 @@ class Spreader {
 
   [[nodiscard]] std::optional<Allocation> pack() const {
     std::uint64_t wanted = 0;
-    std::unordered_map<std::uint32_t, std::vector<Places>> on_host;
-    for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
-      wanted += chunks_[chunk].most;
-      for (const std::uint32_t place : (*places_)[chunk]) {
-        on_host.try_emplace(host_of(place), chunks_.size()).first->second[chunk].push_back(place);
-      }
-    }
+    for (const Chunk& chunk : chunks_) wanted += chunk.most;
     std::optional<Allocation> best;
     std::uint64_t most_taken = 0;
+    std::unordered_map<std::uint32_t, std::vector<Places>> on_host;
+    std::vector<Places> alone{{0}};
     for (const std::uint32_t place : places_->front()) {
-      const auto host = on_host.extract(host_of(place));
-      if (!host) continue;
-      Draft draft(given_);
-      if (const std::uint64_t taken = fill(draft, host.mapped()); taken > most_taken) {
+      const bool is_alone = chunks_.size() == 1 && layout_.hosts[host_of(place)].instances.size() == 1;
+      if (!is_alone && on_host.empty()) on_host = places_by_host();
+      alone[0][0] = place;
+      std::vector<Places>& places = is_alone ? alone : on_host.at(host_of(place));
+      if (places.empty()) continue;
+      Draft draft(given_, alternative_);
+      if (const std::uint64_t taken = fill(draft, places); taken > most_taken) {
         most_taken = taken;
         best = std::move(draft).finish();
+      } else if (draft.exhausted() != nullptr && given_.obstacles == nullptr) {
+        if (!best) given_.blocker = draft.exhausted();
+        break;
       }
       if (most_taken == wanted) break;
+      if (!is_alone) places.clear();
     }
     return best;
+  }
+
+  [[nodiscard]] std::unordered_map<std::uint32_t, std::vector<Places>> places_by_host() const {
+    std::unordered_map<std::uint32_t, std::vector<Places>> on_host;
+    for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+      for (const std::uint32_t place : (*places_)[chunk])
+        on_host.try_emplace(host_of(place), chunks_.size()).first->second[chunk].push_back(place);
+    }
+    return on_host;
   }
 
   /// Gives each host of `places` `each` pieces at most once, and returns the places that took them.
@@ -258,7 +322,7 @@ class Spreader {
 
   bool scatter(Draft& draft) const {
     std::uint32_t taken = 0;
-    round(draft, places_->front(), given_.alternative.pieces_per_host, taken);
+    round(draft, places_->front(), alternative_.pieces_per_host, taken);
     return taken >= chunks_.front().least;
   }
 
@@ -301,7 +365,8 @@ class Spreader {
     return false;
   }
 
-  const Circumstances& given_;
+  Trial& given_;
+  const Alternative& alternative_;
   const Layout& layout_;
   const std::vector<Chunk>& chunks_;
   const std::vector<Places>* places_;
@@ -315,10 +380,20 @@ class Spreader {
 
 }  // namespace
 
-std::optional<Allocation> place(const State& state, const Demand& demand, const Alternative& alternative,
-                                Conditions conditions, std::vector<Obstacle>* obstacles) {
-  const Circumstances given{state, demand, alternative, conditions, obstacles};
-  return Spreader(given).spread();
+std::optional<Allocation> place(Trial& trial, const Alternative& alternative) {
+  return Spreader(trial, alternative).spread();
+}
+
+std::string reservation_entered(const State& state, const Allocation& allocation, const Window& window) {
+  for (const Reservation& reservation : state.reservations()) {
+    if (!contains(*window.welcome_in, reservation.name) || reservation.start >= window.until ||
+        reservation.end <= window.from)
+      continue;
+    const std::vector<Share>& held = reservation.allocation.shares;
+    if (std::ranges::find_first_of(allocation.shares, held, {}, &Share::node, &Share::node) != allocation.shares.end())
+      return reservation.name;
+  }
+  return "";
 }
 
 }  // namespace oneq

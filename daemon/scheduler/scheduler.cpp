@@ -3,132 +3,169 @@
 #include "model/names.hpp"
 
 namespace oneq {
-namespace {
 
-std::int64_t free_slots(const Layout& layout, const Alternative& set) {
-  std::int64_t free = 0;
-  for (const std::uint32_t place : set.places.front()) {
-    const Machine& machine = *layout.host(layout.instances[place]).machine;
-    if (!machine.up() || machine.node.offline) continue;
-    free += std::int64_t{machine.node.declared.slots} - static_cast<std::int64_t>(machine.busy_slots.size());
-  }
-  return free;
-}
-
-}  // namespace
-
-Scheduler::Known& Scheduler::known(const Demand& demand) {
-  // Classes come and go, so some are kept beyond those that are waiting.
-  constexpr std::size_t spare_classes = 256;
-  if (revision_ != state_.revision + state_.readings || known_.size() > 2 * state_.ready.size() + spare_classes)
-    known_.clear();
-  revision_ = state_.revision + state_.readings;
-  const auto [entry, is_new] = known_.try_emplace(demand);
-  Known& known = entry->second;
-  if (is_new) {
-    known.alternatives = find_alternatives(state_.layout(), demand);
-    known.some_set_could_fit = std::ranges::any_of(known.alternatives.sets, [&](const Alternative& set) {
-      return place(state_, demand, set, Conditions::ideal).has_value();
+void Scheduler::refresh() {
+  if (shapes_.refresh()) {
+    timeline_.emplace(state_);
+    ++plan_version_;
+    // Who was protected is remembered, and on which hosts if these are all still there.
+    std::erase_if(protections_, [&](const Protection& protection) {
+      const Job* job = state_.find_job(protection.job);
+      return job == nullptr || std::ranges::any_of(protection.plan.allocation.shares, [&](const Share& share) {
+               const Machine* machine = find_in(state_.machines, share.node);
+               return machine == nullptr || !machine->up() || machine->node.offline ||
+                      share.chunk >= job->demand.request.chunks.size();
+             });
     });
+    for (Protection& protection : protections_) {
+      const Demand& demand = state_.find_job(protection.job)->demand;
+      protection.booking = &book(*timeline_, demand, *shapes_.of(demand), protection.job, protection.plan);
+      protection.is_stale = true;
+    }
   }
-  return known;
+  drop_protections([&](const Protection& protection) {
+    const LiveJob* live = find_in(state_.jobs, protection.job);
+    return live == nullptr || !live->ticket;
+  });
 }
 
-std::optional<Time> Scheduler::lapse(const Known& known, Time since) {
-  if (known.alternatives.unconfined.empty()) return std::nullopt;
-  const Seconds delay = known.alternatives.choice.lapses_after.value_or(Seconds{0});
-  return known.some_set_could_fit && delay > Seconds{0} ? since + delay : Time{};
+void Scheduler::drop_protections(const std::function<bool(const Protection&)>& is_dropped) {
+  std::erase_if(protections_, [&](const Protection& protection) {
+    if (!is_dropped(protection)) return false;
+    timeline_->cancel(*protection.booking);
+    ++plan_version_;
+    return true;
+  });
 }
 
-std::vector<const Alternative*> Scheduler::in_order(const Known& known, bool lapsed) const {
-  using Rank = SetChoice::Rank;
-  const Rank rank = known.alternatives.choice.rank;
-  std::multimap<std::int64_t, const Alternative*> ranked;
-  for (const Alternative& set : known.alternatives.sets) {
-    const std::int64_t size = rank == Rank::smallest || rank == Rank::largest ? free_slots(state_.layout(), set) : 0;
-    ranked.emplace(rank == Rank::largest ? -size : size, &set);
-  }
-  std::vector<const Alternative*> order;
-  order.reserve(ranked.size() + 1);
-  for (const auto& [size, set] : ranked) order.push_back(set);
-  if (lapsed) {
-    for (const Alternative& whole : known.alternatives.unconfined) order.push_back(&whole);
-  }
-  return order;
+Booking& Scheduler::book(Timeline& timeline, const Demand& demand, const Shape& shape, JobId job,
+                         const Plan& plan) const {
+  Tab tab(state_.layout(), demand, plan.allocation);
+  return timeline.book(plan.start, shape.window_from(plan.start, false).until, job, std::move(tab));
+}
+
+const Timeline& Scheduler::timeline() {
+  refresh();
+  return *timeline_;
+}
+
+const Plan* Scheduler::protected_plan(JobId id) {
+  refresh();
+  const auto found = std::ranges::find(protections_, id, &Protection::job);
+  return found != protections_.end() && !found->plan.allocation.shares.empty() ? &found->plan : nullptr;
 }
 
 std::optional<Allocation> Scheduler::allocate(const Demand& demand, Time since, Time now, Conditions conditions) {
-  const Known& options = known(demand);
-  const std::optional<Time> lapses = lapse(options, since);
-  for (const Alternative* alternative : in_order(options, lapses && *lapses <= now)) {
-    if (std::optional<Allocation> allocation = place(state_, demand, *alternative, conditions)) {
-      choose_slots(state_, demand.request, *allocation);
-      return allocation;
-    }
+  const Planner planner(state_, timeline(), now);
+  const std::shared_ptr<Shape> shape = shapes_.of(demand);
+  const std::optional<Time> lapses = planner.lapse(demand, *shape, since);
+  Trial trial{state_, demand, conditions, conditions == Conditions::present ? &*timeline_ : nullptr,
+              shape->window_from(now, true)};
+  std::optional<Allocation> allocation =
+      planner.fit(trial, *shape, planner.in_order(shape->habitat->alternatives, lapses && *lapses <= now));
+  if (!allocation) return std::nullopt;
+  choose_slots(state_, demand, *allocation);
+  allocation->reservation = reservation_entered(state_, *allocation, trial.window);
+  return allocation;
+}
+
+std::optional<Allocation> Scheduler::allocate_between(const Demand& demand, Time start, Time end, Time now,
+                                                      std::vector<Obstacle>& obstacles) {
+  const Planner planner(state_, timeline(), now);
+  const std::shared_ptr<Shape> shape = shapes_.of(demand);
+  for (Protection& protection : protections_) protection.booking->in_force = false;
+  Trial trial{.state = state_,
+              .demand = demand,
+              .conditions = Conditions::forced,
+              .timeline = &*timeline_,
+              .window = {std::max(start, now), end, start <= now},
+              .obstacles = &obstacles};
+  std::optional<Allocation> allocation;
+  for (const Alternative* alternative : planner.in_order(shape->habitat->alternatives, true)) {
+    if (!allocation) allocation = place(trial, *alternative);
   }
-  return std::nullopt;
+  for (Protection& protection : protections_) protection.booking->in_force = true;
+  return allocation;
 }
 
 bool Scheduler::could_ever_start(const Demand& demand) {
-  Known& options = known(demand);
-  if (!options.possible) {
-    options.possible = options.some_set_could_fit ||
-                       std::ranges::any_of(options.alternatives.unconfined, [&](const Alternative& whole) {
-                         return place(state_, demand, whole, Conditions::ideal).has_value();
-                       });
-  }
-  return *options.possible;
+  const Planner planner(state_, timeline(), {});
+  shapes_.sweep();
+  return planner.could_ever_start(demand, *shapes_.of(demand));
 }
 
 Diagnosis Scheduler::diagnose(const Demand& demand, Time since, Time now) {
-  Diagnosis diagnosis{.possible = could_ever_start(demand)};
-  const Known& options = known(demand);
-  const std::optional<Time> lapses = lapse(options, since);
+  Diagnosis diagnosis{.possible = could_ever_start(demand), .shape = shapes_.of(demand)};
+  const Planner planner(state_, *timeline_, now);
+  const Alternatives& alternatives = diagnosis.shape->habitat->alternatives;
+  const std::optional<Time> lapses = planner.lapse(demand, *diagnosis.shape, since);
   if (lapses && *lapses <= now) {
-    for (const Alternative& whole : options.alternatives.unconfined) diagnosis.tried.push_back(&whole);
+    for (const Alternative& whole : alternatives.unconfined) diagnosis.tried.push_back(&whole);
   } else {
-    diagnosis.tried = in_order(options, false);
+    diagnosis.tried = planner.in_order(alternatives, false);
     diagnosis.lapses = lapses;
-    for (const Alternative& set : options.alternatives.sets) add_once(diagnosis.sets, set.name);
+    for (const Alternative& set : alternatives.sets) diagnosis.sets.push_back(set.name);
     std::ranges::sort(diagnosis.sets);
+    diagnosis.sets.erase(std::unique(diagnosis.sets.begin(), diagnosis.sets.end()), diagnosis.sets.end());
   }
-  const Conditions conditions = diagnosis.possible ? Conditions::present : Conditions::ideal;
-  for (const Alternative* alternative : diagnosis.tried) {
-    diagnosis.fits_now = place(state_, demand, *alternative, conditions, &diagnosis.obstacles) || diagnosis.fits_now;
-  }
+  // What is kept for a job of its own class is not in its way.
+  for (Protection& protection : protections_)
+    protection.booking->in_force = state_.find_job(protection.job)->demand != demand;
+  Trial trial{.state = state_,
+              .demand = demand,
+              .conditions = diagnosis.possible ? Conditions::present : Conditions::ideal,
+              .timeline = diagnosis.possible ? &*timeline_ : nullptr,
+              .window = diagnosis.shape->window_from(now, true),
+              .obstacles = &diagnosis.obstacles};
+  for (const Alternative* alternative : diagnosis.tried)
+    diagnosis.fits_now = place(trial, *alternative) || diagnosis.fits_now;
+  for (Protection& protection : protections_) protection.booking->in_force = true;
+  if (diagnosis.fits_now) diagnosis.behind = first_in_line_;
   return diagnosis;
 }
 
-Scheduler::Pass::Pass(Scheduler& scheduler, Time now) : scheduler_(scheduler), now_(now) {
-  if (!scheduler.state_.site.scheduling) return;
-  for (const auto& [demand, jobs] : scheduler.state_.ready) enqueue(demand, *jobs.begin());
-}
+const Forecast& Scheduler::forecast(Time now) {
+  constexpr std::size_t most_tasks = 200;
+  refresh();
+  const std::pair moment(state_.changes, std::chrono::floor<Seconds>(now.time_since_epoch()) / 10);
+  if (std::exchange(forecast_for_, moment) == moment) return forecast_;
+  forecast_ = {.horizon = now};
+  Timeline future(state_);
+  const Planner planner(state_, future, now);
+  const Ranker ranker(state_, now);
+  update_memos(state_, shapes_);
+  shapes_.for_each([](Shape& shape) { shape.may_lead = true; });
 
-void Scheduler::Pass::enqueue(const Demand& demand, const std::pair<std::uint64_t, JobId>& first) {
-  const Queue* queue = find_named(scheduler_.state_.site.queues, demand.queue);
-  heads_.emplace(queue != nullptr ? -queue->priority.value_or(0) : 0, -demand.priority, first.first, first.second);
-}
-
-std::optional<event::Start> Scheduler::Pass::next() {
-  const State& state = scheduler_.state_;
-  if (const auto started = std::exchange(last_started_, std::nullopt)) {
-    const auto peers = state.ready.find(state.jobs.at(*started).job.demand);
-    if (peers != state.ready.end()) enqueue(peers->first, *peers->second.begin());
-  }
-  while (!heads_.empty()) {
-    const LiveJob* live = find_in(state.jobs, std::get<JobId>(heads_.top()));
-    heads_.pop();
-    if (live == nullptr || live->ready.empty()) continue;
-    const Demand& demand = live->job.demand;
-    if (auto allocation = scheduler_.allocate(demand, live->ready_since, now_, Conditions::present)) {
-      last_started_ = live->job.id;
-      return event::Start{live->job.id, live->ready.front(), std::move(*allocation)};
+  // The best classes' first tasks, each with the rank that it will have when its turn comes.
+  std::vector<std::tuple<bool, Rank, Candidate, const JobClass::Member*>> tasks;
+  Lineup lineup(state_, shapes_, ranker, now, Ranker::Purpose::lead, &Shape::may_lead);
+  for (std::size_t classes = 0; const auto best = lineup.best(); lineup.skip()) {
+    if (++classes > most_tasks) forecast_.is_complete = false;
+    if (classes > most_tasks) break;
+    const auto& [candidate, rank] = *best;
+    const double lag = rank.key - ranker.own_rank(candidate.demand(), candidate.head(), Ranker::Purpose::lead).key;
+    std::size_t room = most_tasks;
+    for (auto job = candidate.job_class().members.begin(); job != candidate.job_class().members.end() && room > 0;
+         ++job) {
+      Rank own = ranker.own_rank(candidate.demand(), *job, Ranker::Purpose::lead);
+      own.key += lag;
+      bool is_behind = std::ranges::count(protections_, job->id, &Protection::job) == 0;
+      for (auto left = state_.jobs.at(job->id).ready.size(); left > 0 && room > 0; --left, --room)
+        tasks.emplace_back(std::exchange(is_behind, true), own, candidate, &*job);
     }
-    // The rest of its class would fare no better.
-    const std::optional<Time> lapses = lapse(scheduler_.known(demand), live->ready_since);
-    if (lapses && *lapses > now_) wake_at_ = std::min(*lapses, wake_at_.value_or(*lapses));
   }
-  return std::nullopt;
+  std::ranges::stable_sort(tasks, {}, [](const auto& task) { return std::tie(std::get<0>(task), std::get<1>(task)); });
+  forecast_.is_complete = forecast_.is_complete && tasks.size() < most_tasks;
+  tasks.resize(std::min(tasks.size(), most_tasks));
+  for (const auto& [is_behind, rank, candidate, job] : tasks) {
+    std::optional<Plan> plan = planner.earliest(candidate.demand(), *candidate.shape, job->ready_since);
+    if (!plan) plan = planner.eventual(candidate.demand(), *candidate.shape, job->ready_since);
+    if (!plan) continue;
+    book(future, candidate.demand(), *candidate.shape, job->id, *plan);
+    forecast_.horizon = std::max(forecast_.horizon, plan->start);
+    forecast_.plans.try_emplace(job->id, std::move(*plan));
+  }
+  return forecast_;
 }
 
 }  // namespace oneq

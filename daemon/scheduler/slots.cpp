@@ -28,6 +28,32 @@ IndexSet best_fit(std::vector<IndexSet> groups, std::uint64_t count, const Choos
   return chosen;
 }
 
+/// A job that preempts stands on its victims' slots, under numbers of its own. Where the slots that are really free
+/// do not suffice, those of the youngest preemptible runs are added.
+IndexSet without_preempted(const State& state, const Machine& machine, const IndexSet& unused, std::uint64_t wanted) {
+  const Index size = machine.node.declared.slots;
+  const IndexSet taken_over = state.slots_taken_over(machine);
+  IndexSet free = (unused & IndexSet::first_n(State::first_preempting_slot(size))) - taken_over;
+  const IndexSet in_layer = IndexSet{{{unused.front() / size * size, unused.front() / size * size + size - 1}}};
+  if (state.layout().host(machine.node.id).layered && (free & in_layer).size() >= wanted) return free;
+  free = free & IndexSet::first_n(size);
+  std::multimap<Time, const Run*, std::greater<>> victims;
+  for (const RunKey& key : machine.runs) {
+    if (is_preemptible(ranking_of(state.site), state.find_job(key.job)->demand))
+      victims.emplace(state.runs.at(key).started, &state.runs.at(key));
+  }
+  for (const auto& [started, run] : victims) {
+    for (const Share& share : run->allocation.shares) {
+      for (const Index slot :
+           share.node == machine.node.id ? (share.slots - taken_over).elements() : std::vector<Index>{}) {
+        if (free.size() < wanted && slot < size)
+          free |= IndexSet::of(State::first_preempting_slot(size) + slot) & unused;
+      }
+    }
+  }
+  return free.size() >= wanted ? free : unused;
+}
+
 }  // namespace
 
 CoreAddress address_of(const std::vector<Core>& cores, Index core) {
@@ -62,7 +88,8 @@ IndexSet closest_cores(const std::vector<Core>& cores, const IndexSet& free, std
   return best_fit(free_by(&Core::socket, cores, free), count, by_domain);
 }
 
-void choose_slots(const State& state, const Request& request, Allocation& allocation) {
+void choose_slots(const State& state, const Demand& demand, Allocation& allocation) {
+  const Request& request = demand.request;
   struct Taken {
     IndexSet slots;
     IndexSet gpus;
@@ -77,7 +104,8 @@ void choose_slots(const State& state, const Request& request, Allocation& alloca
 
     // Slot n stands on core n modulo the number of cores, so a node with more slots than cores shares them evenly.
     const Index layer_start = state.layout().instance_of(share).layer * node.declared.slots;
-    const IndexSet free = IndexSet{{{layer_start, unbounded}}} - busy.slots;
+    IndexSet free = IndexSet{{{layer_start, unbounded}}} - busy.slots;
+    if (state.layout().has_preemption) free = without_preempted(state, machine, free, count);
     if (node.hardware) {
       const std::vector<Core>& cores = node.hardware->cores;
       const IndexSet own_cores = IndexSet::first_n(std::min<Index>(node.declared.slots, cores.size()));

@@ -223,6 +223,10 @@ void Cluster::tick() {
   const Time now = clock_();
   event::Tick tick;
   calendar_edge_.reset();
+  const auto today = std::chrono::floor<std::chrono::days>(now + utc_offset_at(now));
+  tick.midnight = today - utc_offset_at(now);
+  tick.weekday = std::chrono::weekday(today).iso_encoding() - 1;
+  if (!state_->site.policy.standing_reservations.empty()) calendar_edge_ = tick.midnight + std::chrono::days{1};
   for (const Calendar& calendar : state_->site.calendars) {
     const auto second = std::chrono::floor<Seconds>(now);
     const auto [mode, lasts] = calendar.mode_at(second.time_since_epoch() + utc_offset_at(now));
@@ -239,6 +243,9 @@ std::optional<Time> Cluster::next_tick() const {
   for (const std::optional<Time>& time : {lapse_at_, calendar_edge_}) {
     if (time) next = std::min(*time, next.value_or(*time));
   }
+  for (const Reservation& reservation : state_->site.reservations) {
+    if (reservation.end < some_day) next = std::min(reservation.end, next.value_or(never));
+  }
   return next;
 }
 
@@ -249,6 +256,11 @@ Cluster::Outbox Cluster::commit() {
       now - history_pruned_ > std::clamp<Seconds>(history / 10, Seconds{1}, std::chrono::hours{1})) {
     history_pruned_ = now;
     store_.forget_before(now - history);
+  }
+  // A crash costs fair share at most its last minute.
+  if (stopping || (store_.has_uncommitted() && abs(now - use_saved_) > std::chrono::minutes{1})) {
+    use_saved_ = now;
+    store_.put_fact(stored::past_use, encode(state_->fair_share.saved(ranking_of(state_->site).memory, now)));
   }
   if (std::exchange(site_unsaved_, false)) store_.put(state_->site, state_->next_job);
   if (!outbox_.paperwork.records.empty()) store_.put_fact(stored::last_records, encode(outbox_.paperwork.records));

@@ -96,6 +96,7 @@ class Cluster final : public Backend {
   std::optional<Time> lapse_at_;
   std::optional<Time> calendar_edge_;
   Time history_pruned_{};
+  Time use_saved_{};
 };
 
 }  // namespace oneq

@@ -72,7 +72,11 @@ class Exercise {
       REQUIRE(encode(restored.jobs.at(id).job) == encode(live.job));
       REQUIRE(restored.jobs.at(id).ready == live.ready);
     }
-    REQUIRE(restored.ledger().amounts == rig_.state.ledger().amounts);
+    for (const auto& [key, run] : rig_.state.runs) {
+      for (const auto& [meter, amount] :
+           Tab(restored.layout(), restored.find_job(key.job)->demand, run.allocation).amounts)
+        REQUIRE(restored.ledger().gauge(meter).releases == rig_.state.ledger().gauge(meter).releases);
+    }
   }
 
  private:

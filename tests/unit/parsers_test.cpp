@@ -122,12 +122,12 @@ TEST_CASE("qmgr commands may be abbreviated, joined and continued") {
 TEST_CASE("maui.cfg becomes a policy") {
   const MauiFile file = parse_maui(
       "nodesetpolicy oneof\nNODESETLIST a b\nNODESETDELAY 1:00\nLOGLEVEL 3\n"
-      "NODECFG[N1] SPEED=0.5 FEATURES=a:b\nFSPOLICY DEDICATEDPS\n",
+      "NODECFG[N1] SPEED=0.5 FEATURES=a:b\nNODEMAXLOAD 2\n",
       "maui.cfg");
   CHECK(file.policy.sets.by == SetChoice::By::label);
   CHECK(file.policy.sets.lapses_after == Seconds{60});
   CHECK(file.policy.nodes.at("n1").properties == Names{"a", "b"});
-  CHECK(file.unsupported == Names{"maui.cfg:6: FSPOLICY is not supported, and has no effect"});
+  CHECK(file.unsupported == Names{"maui.cfg:6: NODEMAXLOAD is not supported, and has no effect"});
   CHECK_THROWS_WITH(parse_maui("\nNODESETPOLICI ONEOF", "maui.cfg"),
                     Contains("maui.cfg:2") && Contains("NODESETPOLICY"));
   CHECK_THROWS_WITH(parse_maui("NODECFG[n1] SPEED=101", "maui.cfg"), Contains("between 0.01 and 100"));

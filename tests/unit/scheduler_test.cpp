@@ -62,6 +62,7 @@ TEST_CASE("a scattered request starts exactly when some assignment of hosts exis
       const bool expected = can_scatter(pieces, hosts);
       const std::string found = rig.hosts_for(request);
       REQUIRE((found != "waits") == expected);
+      if (!expected) rig.apply(event::Cancel{JobId{rig.state.next_job - 1}, IndexSet::of(0)});
       if (expected) REQUIRE(split(found, " ").size() == pieces.size());
     }
   }

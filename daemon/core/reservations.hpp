@@ -1,0 +1,15 @@
+#pragma once
+
+#include "daemon/core/layout.hpp"
+
+namespace oneq {
+
+/// Some of a host's slots, or with none given the whole host, for a reservation that is not placed like a job.
+void set_aside(Reservation& reservation, const Node& node, std::optional<std::uint32_t> slots);
+
+/// The site's reservations, and the standing ones' occurrences in the week from `midnight`. Shares on nodes that have
+/// gone are left out.
+std::vector<Reservation> reservations_in_force(const Layout& layout, const NodeNames& names, Time midnight,
+                                               std::uint32_t weekday);
+
+}  // namespace oneq
