@@ -30,4 +30,8 @@ std::string installed_program(const std::string& name) {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }
 
+std::string drmaa_library() {
+  return std::filesystem::path(installed_program("../lib/libdrmaa.so.1")).lexically_normal();
+}
+
 }  // namespace oneq

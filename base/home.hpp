@@ -40,5 +40,7 @@ inline constexpr const char* run_variable = "ONEQ_RUN";
 
 /// The file of one of oneq's two programs, `oneq` and `qsub`, which are installed side by side.
 std::string installed_program(const std::string& name);
+/// The DRMAA library that is installed with them.
+std::string drmaa_library();
 
 }  // namespace oneq

@@ -75,6 +75,7 @@ void enter_names_or_say_so(const Home& home, const ServerOptions& options) {
   enter_names_or_say_so(home, options);
   ::setenv("ONEQ_HOME", home.path.c_str(), 1);
   ::setenv("PATH", (home.commands() + ":" + variable("PATH")).c_str(), 1);
+  ::setenv("DRMAA_LIBRARY_PATH", drmaa_library().c_str(), 1);
   for (const char* inherited : {"ONEQ_DIALECT", "SGE_ROOT", "SGE_CELL"}) ::unsetenv(inherited);
   if (options.dialect) ::setenv("ONEQ_DIALECT", std::string(facts(*options.dialect).name).c_str(), 1);
   if (options.dialect == Dialect::sge) {

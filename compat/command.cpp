@@ -115,10 +115,18 @@ void Command::await_channels() {
   then([](Command& command) { return command.channels.empty() ? Next::done : Next::wait; });
 }
 
-void Command::start_task(StartTask task, const std::string& agent, OnClosed on_closed) {
+std::uint64_t Command::channel_of_task(std::uint64_t ordinal) const {
   // The same when the command is repeated, and not for anybody else to guess. An interactive job's is its id.
-  const std::string sum = digest(fmt::format("{} {} {}", caller.name, call.key, ++tasks_started_));
-  const std::uint64_t channel = std::stoull(sum.substr(0, 15), nullptr, 16) | (1ULL << 62U);
+  const std::string sum = digest(fmt::format("{} {} {}", caller.name, call.key, ordinal));
+  return std::stoull(sum.substr(0, 15), nullptr, 16) | (1ULL << 62U);
+}
+
+void Command::signal_task(const RunKey& key, const std::string& agent, int signal) {
+  orders.emplace_back(agent, SignalTask{key, channel_of_task(1), signal});
+}
+
+void Command::start_task(StartTask task, const std::string& agent, OnClosed on_closed) {
+  const std::uint64_t channel = channel_of_task(++tasks_started_);
   if (tasks_started_ == 1) replies.emplace_back(Accepted{task.key.job});
   watched = task.key.job;
   task.program.channel = channel;

@@ -109,6 +109,8 @@ class Command {
   void await_channels();
   /// Starts a process in a running job, with its streams relayed to the caller.
   void start_task(StartTask task, const std::string& agent, OnClosed on_closed);
+  /// For the first task that a command of the caller's with the same key has started.
+  void signal_task(const RunKey& key, const std::string& agent, int signal);
   void close_channel(const Closed& closed);
 
   Backend& backend;
@@ -126,14 +128,19 @@ class Command {
   std::vector<Message> replies;
   std::deque<Step> steps;
   std::optional<JobId> watched;
+  /// If present, a change to any job wakes the command, and is noted here until a step takes it.
+  std::optional<std::set<JobId>> changed_jobs;
   std::map<std::uint64_t, OnClosed> channels;
   std::vector<Opening> openings;
+  /// By agent; these are given once.
+  std::vector<std::pair<std::string, Message>> orders;
   /// A job that is not to outlive the command.
   std::optional<JobId> tied_job;
 
  private:
   void write(int stream, fmt::string_view format, fmt::format_args arguments);
   [[nodiscard]] bool is_on_admin_host() const;
+  [[nodiscard]] std::uint64_t channel_of_task(std::uint64_t ordinal) const;
   [[noreturn]] void refuse_without(std::string_view role) const;
 
   std::uint64_t tasks_started_ = 0;

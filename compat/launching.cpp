@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "compat/jobs.hpp"
+#include "compat/mpi.hpp"
 #include "compat/personality.hpp"
 
 namespace oneq {
@@ -29,7 +30,9 @@ IndexSet cores_of(const State& state, const Run& run, NodeId node, bool for_bind
     for (const Index slot : share.slots.lowest(count * 2).elements()) cores |= IndexSet::of(slot % count);
   }
   // A job that has the node to itself has all of its cores.
-  const Request& request = state.jobs.at(run.key.job).job.demand.request;
+  const Job* job = state.find_job(run.key.job);
+  if (job == nullptr) return cores;
+  const Request& request = job->demand.request;
   const bool alone = sharing_of(state.layout(), state.layout().host(node), request) == Sharing::exclusive;
   if (alone) cores = IndexSet::first_n(count);
   const IndexSet wished =
@@ -72,6 +75,7 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::
   environment["ONEQ_HOME"] = home.path;
   environment["PATH"] = home.commands() + ":" + setting_or(environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
   environment["ENVIRONMENT"] = "BATCH";
+  prepare_for_mpi(environment);
 
   if (!description.is_command) {
     launch.files.push_back({spool_path(home, run.key, "sh"), backend.store().blob(job.script), true});
@@ -101,6 +105,14 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::
                       std::to_string(run.key.task)};
   }
   return launch;
+}
+
+Launch launch_for_output(Backend& backend, const Job& job, const Run& run) {
+  for (const Share& share : run.allocation.shares) {
+    if (!backend.state().machines.contains(share.node))
+      refuse("job {} ran on {}, which has left the cluster; `qstat` names its files", number(job.id), share.host);
+  }
+  return make_launch(backend, job, run, run.agent());
 }
 
 std::string expand(std::string_view text, const Settings& values, char sign) {

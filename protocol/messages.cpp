@@ -22,6 +22,7 @@ ONEQ_FIELDS(Invocation, version, command, arguments, dialect, sge_root_set, want
             supplied, submission, terminal, key)
 ONEQ_FIELDS(Need, kind, name, text)
 ONEQ_FIELDS(Output, stream, text)
+ONEQ_FIELDS(ShowFile, stream, file)
 ONEQ_FIELDS(Finished, status)
 ONEQ_FIELDS(Attached, raw_terminal)
 ONEQ_FIELDS(Data, channel, stream, bytes, sequence)
@@ -42,7 +43,8 @@ ONEQ_FIELDS(Briefing, nodes, virtual_nodes, server_name, report_interval, sensor
 ONEQ_FIELDS(Accepted, job)
 ONEQ_FIELDS(StopRun, key, termination)
 ONEQ_FIELDS(SignalRun, key, signal, is_suspension)
-ONEQ_FIELDS(StartTask, key, program, most_on_host, refusal)
+ONEQ_FIELDS(StartTask, key, program, most_on_host, refusal, source, confirmation)
+ONEQ_FIELDS(SignalTask, key, channel, signal)
 ONEQ_FIELDS(Forget, key)
 ONEQ_FIELDS(SetLimits, key, limits)
 

@@ -53,10 +53,19 @@ struct Need {
   std::string text;
 };
 
+/// The descriptor on which a command tells the library that started it how things stand.
+inline constexpr int news_stream = 3;
+
 struct Output {
-  /// 1 or 2.
+  /// 1, 2 or `news_stream`.
   int stream = 1;
   std::string text;
+};
+
+/// The command is to print a file itself, from where its channels left off on that stream.
+struct ShowFile {
+  int stream = 1;
+  Destination file;
 };
 
 /// The submission is this job now, and the command goes on to wait for it.
@@ -218,11 +227,23 @@ struct SetLimits {
 
 /// Starts a further process in a running job, unless its channel has been used before: then it is like `Attach`.
 struct StartTask {
+  /// What the channel carries: the streams of `program`, or a copy of the job's own output files.
+  enum class Source { program, output_so_far, output_to_the_end };
   RunKey key;
   Program program;
   /// How many such may be on its host at once, and what is said to one too many.
   std::optional<std::uint32_t> most_on_host;
   std::string refusal;
+  Source source = Source::program;
+  /// Sent on `news_stream` once the program runs, and perhaps again later.
+  std::string confirmation;
+};
+
+/// For the process group of the task on a channel.
+struct SignalTask {
+  RunKey key;
+  std::uint64_t channel = 0;
+  int signal = 0;
 };
 
 /// A command is at the other end of a channel, perhaps once more, and whatever has no receipt is to be sent again.
@@ -238,7 +259,7 @@ struct Forget {
 
 using Message = std::variant<Invocation, Need, Output, Finished, Attached, Data, Received, Resized, Closed, Progress,
                              Report, Hello, Readings, Launch, StopRun, SignalRun, StartTask, Forget, Briefing, Accepted,
-                             SetLimits, JoinRequest, Dismissed, UsedElsewhere, Health, Attach>;
+                             SetLimits, JoinRequest, Dismissed, UsedElsewhere, Health, Attach, ShowFile, SignalTask>;
 
 /// For `std::visit` with a lambda for each alternative.
 template <class... Handlers>

@@ -1,6 +1,8 @@
 #include "compat/client/client.hpp"
 
+#include <poll.h>
 #include <sys/auxv.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -8,9 +10,11 @@
 
 #include "base/home.hpp"
 #include "compat/client/helpers.hpp"
+#include "compat/client/printer.hpp"
 #include "compat/client/reading.hpp"
 #include "compat/client/streams.hpp"
 #include "compat/dialects.hpp"
+#include "compat/mpi.hpp"
 #include "compat/pbs/extras.hpp"
 #include "encoding/encoding.hpp"
 #include "model/names.hpp"
@@ -21,9 +25,6 @@ namespace oneq {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// How long a submission whose reply was lost waits for the server to come back.
-constexpr Seconds restart_patience = 60s;
 
 std::optional<Dialect> dialect_asked_for() {
   // The kernel keeps the path that was executed, before links are followed.
@@ -45,12 +46,15 @@ bool submits_a_job(const Invocation& call) {
 }
 
 bool starts_tasks(const Invocation& call) {
-  return contains(std::array{"pbsdsh", "pbs_tmrsh", "qrsh", "oneq deliver"}, call.command) && !call.submission;
+  return (call.command == remote_shell_name ||
+          contains(std::array{"pbsdsh", "pbs_tmrsh", "qrsh", "oneq deliver", "oneq tm"}, call.command)) &&
+         !call.submission;
 }
 
 class Conversation {
  public:
-  explicit Conversation(Invocation call) : call_(std::move(call)), home_(Home::for_commands()) {}
+  Conversation(Invocation call, Home home, Listener listener)
+      : call_(std::move(call)), home_(std::move(home)), listener_(std::move(listener)) {}
 
   int run() {
     Seconds patience{0};
@@ -69,7 +73,8 @@ class Conversation {
     Clock::time_point deadline = Clock::now() + patience;
     for (Milliseconds pause = 5ms;; pause = std::min(2 * pause, 500ms)) {
       link_ = BlockingLink(connect_to(home_.socket()));
-      if (!link_ && errno != ENOENT && errno != ECONNREFUSED) fail("cannot reach the server at " + home_.socket());
+      if (!link_ && errno != ENOENT && errno != ECONNREFUSED)
+        throw Unreachable(fmt::format("cannot reach the server at {}: {}", home_.socket(), error_text(errno)));
       if (link_ && converse()) return *status_;
       // Of the other commands only a submission can be repeated safely: its key makes it count once.
       if (link_ && call_.submission && !std::exchange(call_.submission->is_retry, true))
@@ -85,14 +90,27 @@ class Conversation {
   using Clock = std::chrono::steady_clock;
 
   [[noreturn]] void give_up() const {
-    if (trouble_.empty())
-      refuse("no oneq server is running in {}; start one with `oneq up`, or set ONEQ_HOME", home_.path);
-    refuse("{}{}", trouble_, call_.submission ? "; when it is back, see with qstat whether the job exists" : "");
+    if (trouble_.empty()) {
+      throw Unreachable(
+          fmt::format("no oneq server is running in {}; start one with `oneq up`, or set ONEQ_HOME", home_.path));
+    }
+    throw Unreachable(trouble_ + (call_.submission ? "; when it is back, see with qstat whether the job exists" : ""));
+  }
+
+  void await_within_patience() {
+    std::array<pollfd, 2> watched{{{link_.descriptor(), POLLIN}, {listener_.interruption, POLLIN}}};
+    const int limit = listener_.patience ? static_cast<int>(Milliseconds(*listener_.patience).count()) : -1;
+    while (::poll(watched.data(), watched.size(), limit) < 0 && errno == EINTR) continue;
+    if (watched[0].revents != 0 && watched[1].revents == 0) return;
+    trouble_ = "the server does not answer";
+    give_up();
   }
 
   /// False if the server went away first.
   bool converse() {
     trouble_.clear();
+    if (const timeval limit{listener_.patience.value_or(0s).count()}; listener_.patience)
+      ::setsockopt(link_.descriptor(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     link_.send(call_);
     while (!status_ && trouble_.empty()) {
       if (const std::optional<Message> message = link_.buffered()) {
@@ -100,6 +118,7 @@ class Conversation {
         continue;
       }
       if (sender_) sender_->serve_until_readable(link_);
+      if (listener_.hear) await_within_patience();
       if (!link_.fill()) trouble_ = "the server went away";
     }
     return status_.has_value();
@@ -107,6 +126,7 @@ class Conversation {
 
   void handle(const Message& message) {
     std::visit(Overloaded{[&](const Output& output) { print(output.stream, output.text); },
+                          [&](const ShowFile& show) { printer_.print_rest(show); },
                           [&](const Finished& finished) { status_ = finished.status; },
                           [&](const Need& need) {
                             call_.supplied[need.name] = fetch(need);
@@ -125,8 +145,7 @@ class Conversation {
                           },
                           [&](const Data& data) {
                             if (data.sequence == 0) return print(data.stream, data.bytes);
-                            if (std::exchange(printed_[data.channel], data.sequence) != data.sequence)
-                              print(data.stream, data.bytes);
+                            printer_.print_once(data);
                             link_.send(Received{data.channel, data.sequence});
                           },
                           [&](const Received& receipt) {
@@ -136,8 +155,8 @@ class Conversation {
                message);
   }
 
-  static void print(int stream, const std::string& text) {
-    if (!write_all(stream, text) && stream == STDOUT_FILENO) fail("cannot write the output");
+  void print(int stream, const std::string& text) const {
+    listener_.hear ? listener_.hear(stream, text) : Printer::print(stream, text);
   }
 
   static std::string fetch(const Need& need) {
@@ -156,14 +175,14 @@ class Conversation {
 
   Invocation call_;
   Home home_;
+  Listener listener_;
+  Printer printer_;
   BlockingLink link_;
   std::optional<StreamSender> sender_;
   std::optional<int> status_;
   /// Why the last try came to nothing.
   std::string trouble_;
   bool outlasts_server_ = false;
-  /// The sequence number of each channel's last output.
-  std::map<std::uint64_t, std::uint64_t> printed_;
 };
 
 }  // namespace
@@ -180,12 +199,21 @@ Invocation make_invocation(std::string command, Names arguments) {
                   .key = random_hex(12)};
   // A dash pasted from a web page.
   for (std::string& argument : call.arguments) {
-    if (argument.starts_with("\u2013") || argument.starts_with("\u2212")) argument.replace(0, 3, "-");
+    if (call.command != "oneq tm" && (argument.starts_with("\u2013") || argument.starts_with("\u2212")))
+      argument.replace(0, 3, "-");
   }
   if (!call.time_zone.empty()) call.utc_offset = utc_offset_at(current_time());
   return call;
 }
 
-int invoke(Invocation call) { return Conversation(std::move(call)).run(); }
+int invoke(Invocation call) {
+  // The TM library's tasks outlive the program that asked for them, and must not be among its children.
+  if (call.command == "oneq tm" && ::daemon(1, 1) != 0) fail("cannot start a process");
+  return invoke(std::move(call), Home::for_commands(), {});
+}
+
+int invoke(Invocation call, Home home, Listener listener) {
+  return Conversation(std::move(call), std::move(home), std::move(listener)).run();
+}
 
 }  // namespace oneq

@@ -1,5 +1,7 @@
 #include "compat/native/commands.hpp"
 
+#include "compat/mpi.hpp"
+#include "compat/pbs/tasks.hpp"
 #include "compat/personality.hpp"
 
 namespace oneq::native {
@@ -31,6 +33,13 @@ std::vector<CommandRow> commands() {
       {"oneq token revoke", torque_only, "", "", revoke_token},
       {"oneq backup", torque_only, "", "", backup},
       {"oneq deliver", torque_only, "", "", deliver},
+      {"oneq wait", torque_only, "", "", wait},
+      {"oneq logs", torque_only, "-follow", "", logs},
+      {"oneq drmaa", torque_only, "+", "", serve_drmaa},
+      {"oneq tm", torque_only, "+", "", pbs::serve_tm},
+      {"pbs_tmrsh", any_pbs, "+ l: n", "HOST [-n] [-l user] PROGRAM [ARGUMENTS]", pbs::pbs_tmrsh},
+      // Launchers that take it for ssh pass -x, for no X11 forwarding, and there is none.
+      {remote_shell_name, any_pbs, "+ l: n x", "HOST [-n] [-l user] COMMAND", pbs::remote_shell},
   };
 }
 

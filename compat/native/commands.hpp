@@ -19,6 +19,10 @@ void nodes(Command& command, const Options& options);
 void jobs(Command& command, const Options& options);
 void why(Command& command, const Options& options);
 void backup(Command& command, const Options& options);
+void wait(Command& command, const Options& options);
+void logs(Command& command, const Options& options);
+/// What the DRMAA library asks of the server.
+void serve_drmaa(Command& command, const Options& options);
 /// The courier: takes a job's output to the host that it was submitted from.
 void deliver(Command& command, const Options& options);
 

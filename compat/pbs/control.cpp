@@ -1,6 +1,5 @@
 #include <csignal>
 
-#include "compat/launching.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/ids.hpp"
 #include "compat/reasons.hpp"
@@ -37,32 +36,6 @@ Demand on_hosts(const State& state, Demand demand, const std::string& hosts) {
   }
   for (Chunk& chunk : demand.request.chunks) chunk.where = {.operands = {any}};
   return demand;
-}
-
-/// One start of `pbsdsh`'s program.
-struct Copy {
-  const Share* share = nullptr;
-  std::size_t node_number = 0;
-  std::size_t slot_number = 0;
-};
-
-std::vector<Copy> copies_for(const State& state, const Run& run, const Options& options) {
-  std::vector<Copy> copies;
-  std::map<NodeId, std::size_t> node_numbers;
-  std::size_t slot = 0;
-  const Machine* only = options.has("h") ? state.find_machine(*options.value("h")) : nullptr;
-  for (const Share& share : run.allocation.shares) {
-    for (std::uint64_t left = share.slots.size(); left > 0; --left, ++slot) {
-      const auto [entry, is_new] = node_numbers.try_emplace(share.node, node_numbers.size());
-      const bool wanted = (is_new || !(options.has("u") || options.has("h"))) &&
-                          (!options.has("h") || (only != nullptr && only->node.id == share.node)) &&
-                          (!options.has("n") || parse_count(*options.value("n")) == slot);
-      if (wanted) copies.push_back({&share, entry->second, slot});
-    }
-  }
-  if (copies.empty()) refuse("the job has no such host or slot");
-  if (const auto count = options.value("c")) copies.resize(parse_integer(*count, 1, std::ssize(copies)));
-  return copies;
 }
 
 }  // namespace
@@ -202,44 +175,6 @@ void qterm(Command& command, const Options& options) {
     }
   }
   command.backend.shut_down();
-}
-
-void pbsdsh(Command& command, const Options& options) {
-  if (options.operands.empty()) refuse(Kind::usage, "no program is named");
-  const Settings environment = command.environment();
-  if (!environment.contains("PBS_JOBID")) refuse(Kind::usage, "not executing under PBS");
-  const Target target = find_target(command, setting_or(environment, "PBS_JOBID"));
-  const Run& run = own_run(command, target.job->id, target.task.value_or(0));
-
-  Settings passed = options.has("E") ? environment : Settings{};
-  for (const std::string& item : options.list("e")) {
-    const std::string name(cut(item, '=').first);
-    passed[name] = name == item ? setting_or(environment, name) : std::string(cut(item, '=').second);
-  }
-  std::deque<std::pair<std::string, Program>> programs;
-  for (const Copy& copy : copies_for(command.state(), run, options)) {
-    Program& program =
-        programs.emplace_back(copy.share->agent, program_on(command.state(), run, copy.share->node)).second;
-    program.words = options.operands;
-    program.closes_input = true;
-    program.variables.insert({{"PBS_NODENUM", std::to_string(copy.node_number)},
-                              {"PBS_VNODENUM", std::to_string(copy.slot_number)},
-                              {"PBS_TASKNUM", std::to_string(programs.size() + 1)}});
-    program.variables.insert(passed.begin(), passed.end());
-  }
-  command.then([key = run.key, programs, one_by_one = options.has("s"), verbose = options.has("v"),
-                number = 0](Command& shell) mutable {
-    for (; !programs.empty() && (shell.channels.empty() || !one_by_one); programs.pop_front()) {
-      shell.start_task({key, std::move(programs.front().second)}, programs.front().first,
-                       [verbose, task = number++](Command& ended, const Outcome& outcome) {
-                         const int status = shell_status(outcome);
-                         if (!outcome.message.empty()) ended.err("pbsdsh: task {}: {}\n", task, outcome.message);
-                         if (verbose || status != 0) ended.err("pbsdsh: task {} exit status {}\n", task, status);
-                         if (status != 0) ended.status = status;
-                       });
-    }
-    return shell.channels.empty() ? Command::Next::done : Command::Next::wait;
-  });
 }
 
 }  // namespace oneq::pbs

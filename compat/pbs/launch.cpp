@@ -5,11 +5,14 @@
 #include <csignal>
 
 #include "compat/launching.hpp"
+#include "compat/mpi.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/extras.hpp"
 #include "compat/pbs/ids.hpp"
 #include "compat/pbs/listing.hpp"
 #include "compat/pbs/request.hpp"
+#include "compat/pbs/tasks.hpp"
+#include "compat/sge/extras.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -89,18 +92,17 @@ class Launcher {
   }
 
   void write_node_files() {
-    const std::vector<ChunkShape> shapes = chunk_shapes(job_);
-    std::string hosts;
+    Names hosts;
+    for (const Share* share : node_file_lines(job_, run_)) hosts.push_back(share->host);
     std::string gpus;
     for (const Share& share : run_.allocation.shares) {
-      for (std::uint64_t line = 0; line < std::uint64_t{share.pieces} * shapes[share.chunk].ranks; ++line)
-        hosts += share.host + "\n";
       for (const Index gpu : share.gpus.elements()) gpus += fmt::format("{}-gpu{}\n", share.host, gpu);
     }
     // Open MPI takes only the folder from PBS_NODEFILE, and adds the job's id.
     const std::string path = home_.spool() + "/" + id_;
-    launch_.files.push_back({launch_.environment["PBS_NODEFILE"] = path, std::move(hosts)});
+    launch_.files.push_back({launch_.environment["PBS_NODEFILE"] = path, join(hosts, "\n") + "\n"});
     if (!gpus.empty()) launch_.files.push_back({launch_.environment["PBS_GPUFILE"] = path + "gpu", std::move(gpus)});
+    direct_mpi_launchers(launch_, home_, hosts);
   }
 
   [[nodiscard]] std::string expanded(const std::string& path) const {
@@ -109,10 +111,14 @@ class Launcher {
     return expand(path, values);
   }
 
+  [[nodiscard]] std::string with_index(std::string path) const {
+    return replace_all(std::move(path), "^array_index^", std::to_string(job_.index_of(run_.key.task)));
+  }
+
   [[nodiscard]] Destination destination(const std::string& written, char letter) const {
-    const std::string index = std::to_string(job_.index_of(run_.key.task));
-    std::string path = replace_all(contains(written, '$') ? expanded(written) : written, "^array_index^", index);
-    if (torque_ && job_.is_array() && !path.starts_with("/dev/")) path += "-" + index;
+    std::string path = with_index(contains(written, '$') ? expanded(written) : written);
+    if (torque_ && job_.is_array() && !path.starts_with("/dev/") && with_index(written) == written)
+      path += with_index("-^array_index^");
     return {path, fmt::format("{}.{}{}", description_.name, letter, number(job_.id)), run_.key.attempt == 1};
   }
 
@@ -120,6 +126,9 @@ class Launcher {
     Program& main = launch_.main;
     main.via = Program::Via::login_shell;
     main.shell = description_.shell;
+    // No flag of PBS names an input file, but a DRMAA template can.
+    main.input = with_index(setting_or(description_.extras, sge::extra::input));
+    launch_.folder = with_index(launch_.folder);
     if (description_.extras.contains(extra::run_command) && !main.words.empty())
       main.words = {"/bin/sh", "-c", join(main.words, " ")};
     if (description_.interactive && !description_.is_command) main.words.clear();  // the script only gives directives

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "base/links.hpp"
 #include "base/system.hpp"
 #include "model/names.hpp"
 
@@ -26,10 +27,12 @@ std::string accounting_file(const Home& home) { return home.sge_root() + "/defau
 void write_root(const Home& home, const std::string& server_name) {
   const std::string root = home.sge_root();
   const std::string common = root + "/default/common";
-  for (const std::string& folder : {root, root + "/bin", root + "/util", root + "/default", common})
+  for (const std::string& folder : {root, root + "/bin", root + "/lib", root + "/util", root + "/default", common})
     make_folder(folder, 0755);
   const std::string commands = root + "/bin/" + own_architecture();
-  if (!std::filesystem::is_symlink(commands)) std::filesystem::create_directory_symlink("../../bin", commands);
+  keep_link(commands, "../../bin");
+  // Programs find the DRMAA library here under each of its names.
+  keep_link(root + "/lib/" + own_architecture(), std::filesystem::path(drmaa_library()).parent_path());
 
   const auto quoted = [](const std::string& text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; };
   std::string bourne;
@@ -37,6 +40,7 @@ void write_root(const Home& home, const std::string& server_name) {
   for (const auto& [name, value] : Settings{{"ONEQ_HOME", quoted(home.path)},
                                             {"SGE_ROOT", quoted(root)},
                                             {"SGE_CELL", "default"},
+                                            {"DRMAA_LIBRARY_PATH", quoted(drmaa_library())},
                                             {"SGE_ARCH", own_architecture()},
                                             {"PATH", quoted(commands) + ":\"$PATH\""}}) {
     bourne += fmt::format("export {}={}\n", name, value);

@@ -71,6 +71,7 @@ Report Attempt::run() {
     remark(error.what());
   }
   end_all_processes();
+  finish_readers();
   deliver_late();
   if (const auto channel = launch_.main.channel; channel && (report_.session == 0 || relays_.contains(*channel))) {
     supervision_.agent().send(Closed{*channel, report_.outcome});
@@ -242,6 +243,7 @@ void Attempt::stand_by() {
 void Attempt::run_main() {
   awaited_ = report_.session = with_job_files([&] { return start(launch_.main); });
   begin();
+  for (const auto& [channel, order] : std::exchange(early_readers_, {})) read_output(order);
   const Outcome outcome = await();
   main_is_running_ = false;
   report_.outcome.exit_code = outcome.exit_code;
@@ -287,6 +289,9 @@ void Attempt::handle(Message message) {
           [&](const SignalRun& order) { signal(order); },
           [&](const SetLimits& order) { launch_.limits = order.limits; },
           [&](const StartTask& order) { start_task(order); }, [&](const Attach& order) { repeat_on(order.channel); },
+          [&](const SignalTask& order) {
+            with_relay(order.channel, [&](Relay& relay) { relay.signal(order.signal); });
+          },
           [&](const UsedElsewhere& used) { elsewhere_[used.agent] = used; },
           [&](Data& data) {
             with_relay(data.channel, [&](Relay& relay) { relay.take_input(std::move(data.bytes), data.sequence); });
@@ -332,7 +337,12 @@ void Attempt::start_task(const StartTask& order) {
   const auto refuse_task = [&](const std::string& reason) {
     supervision_.agent().send(Closed{program.channel.value_or(0), {.cause = Cause::not_started, .message = reason}});
   };
-  if (repeat_on(program.channel.value_or(0))) return;
+  const auto confirm = [&] {
+    if (!order.confirmation.empty())
+      supervision_.agent().send(Data{program.channel.value_or(0), news_stream, order.confirmation});
+  };
+  if (repeat_on(program.channel.value_or(0))) return confirm();
+  if (order.source != StartTask::Source::program) return read_output(order);
   if (stopping_) return refuse_task("the job is ending");
   std::erase_if(task_hosts_, [&](const auto& task) { return !relays_.contains(task.first); });
   const auto on_same_host = [&](const auto& task) { return task.second == program.host; };
@@ -341,6 +351,7 @@ void Attempt::start_task(const StartTask& order) {
   try {
     start(program);
     task_hosts_[program.channel.value_or(0)] = program.host;
+    confirm();
   } catch (const SpawnFailure& failure) {
     refuse_task(failure.message);
   } catch (const std::runtime_error& error) {
@@ -348,13 +359,45 @@ void Attempt::start_task(const StartTask& order) {
   }
 }
 
+void Attempt::read_output(const StartTask& order) {
+  const std::uint64_t channel = order.program.channel.value_or(0);
+  if (report_.session == 0) {
+    early_readers_[channel] = order;
+    return;
+  }
+  const auto refuse_reader = [&](const std::string& reason) {
+    supervision_.agent().send(Closed{channel, {.exit_code = 1, .message = reason}});
+  };
+  try {
+    Relay& relay = relays_.try_emplace(channel, channel, workspace_.open_output()).first->second;
+    if (order.source == StartTask::Source::output_so_far) relay.exited({});
+  } catch (const SpawnFailure& failure) {
+    refuse_reader(failure.message);
+  } catch (const std::runtime_error& error) {
+    refuse_reader(error.what());
+  }
+}
+
+bool Attempt::has_readers() const {
+  return std::ranges::any_of(relays_, [](const auto& entry) { return entry.second.reads_files(); });
+}
+
+void Attempt::finish_readers() {
+  for (const Instant deadline = Clock::now() + 2s; has_readers() && Clock::now() < deadline; pump()) {
+    for (auto& [channel, relay] : relays_) {
+      if (relay.reads_files()) relay.exited({});
+    }
+  }
+}
+
 void Attempt::close_channel(std::uint64_t channel) {
+  early_readers_.erase(channel);
   const auto relay = relays_.extract(channel);
   if (relay) closed_[channel] = {.signal = SIGKILL};
   if (channel == launch_.main.channel) {
     stop({SIGHUP, 2s});
-  } else if (relay && !relay.mapped().outcome()) {
-    ::kill(-relay.mapped().process(), SIGKILL);
+  } else if (relay) {
+    relay.mapped().signal(SIGKILL);
   }
 }
 
@@ -424,6 +467,7 @@ void Attempt::pump() {
     if (launch_.limits.walltime && !stopping_) no_later_than(after(began_, *launch_.limits.walltime));
     if (launch_.soft_limits.walltime && !warned_) no_later_than(after(began_, *launch_.soft_limits.walltime));
   }
+  if (has_readers()) no_later_than(Clock::now() + 100ms);
   std::vector<pollfd> descriptors;
   for (const auto& [channel, relay] : relays_) relay.add_interest(descriptors);
   supervision_.wait(std::move(descriptors), deadline);

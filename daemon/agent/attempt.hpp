@@ -55,6 +55,10 @@ class Attempt {
   void remark(const std::string& text);
 
   void start_task(const StartTask& order);
+  void read_output(const StartTask& order);
+  /// Gives the commands that read the job's output a moment to take the rest.
+  void finish_readers();
+  [[nodiscard]] bool has_readers() const;
   /// False if the channel has never been used.
   bool repeat_on(std::uint64_t channel);
   void close_channel(std::uint64_t channel);
@@ -88,6 +92,8 @@ class Attempt {
   ByName<UsedElsewhere> elsewhere_;
   /// By channel.
   std::map<std::uint64_t, std::string> task_hosts_;
+  /// By channel: orders to read the output, which wait until it is settled where that goes.
+  std::map<std::uint64_t, StartTask> early_readers_;
   struct Undelivered {
     std::string kept_in;
     int stream = 0;

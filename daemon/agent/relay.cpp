@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 
 namespace oneq {
@@ -30,6 +31,13 @@ Relay::Relay(std::uint64_t channel, const std::optional<Terminal>& terminal, uid
     }
   }
   for (const Descriptor& end : near_) ::fcntl(end.get(), F_SETFL, O_NONBLOCK);
+}
+
+Relay::Relay(std::uint64_t channel, std::array<Descriptor, 2> files)
+    : channel_(channel), reads_files_(true), near_{Descriptor(), std::move(files[0]), std::move(files[1])} {}
+
+void Relay::signal(int number) const {
+  if (process_ != 0 && !outcome_) ::kill(-process_, number);
 }
 
 std::array<int, 3> Relay::process_ends() const {
@@ -72,7 +80,7 @@ void Relay::resize(const Terminal& terminal) const {
 
 void Relay::add_interest(std::vector<pollfd>& descriptors) const {
   if (input_) descriptors.push_back({near_[0].get(), POLLOUT});
-  if (output_in_flight_) return;
+  if (output_in_flight_ || reads_files_) return;  // a file is always ready, even at its end
   descriptors.push_back({near_[1].get(), POLLIN});
   descriptors.push_back({near_[2].get(), POLLIN});
 }
@@ -99,7 +107,7 @@ bool Relay::advance(BlockingLink& link) {
       link.send(*output_in_flight_);
       // A terminal has no lasting end of input, so whatever prompts next is told again.
       if (input_ended_) input_ = end_of_file;
-    } else if (got == 0 || errno != EAGAIN) {
+    } else if (got == 0 ? !reads_files_ : errno != EAGAIN) {
       near_.at(stream) = {};
     }
   }

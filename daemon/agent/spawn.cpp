@@ -11,7 +11,7 @@
 
 #include <csignal>
 
-#include "base/system.hpp"
+#include "base/passing.hpp"
 #include "model/names.hpp"
 
 namespace oneq {
@@ -96,7 +96,8 @@ class Child {
     std::string line = is_c_shell(shell) ? fmt::format("setenv PATH {}:\"$PATH\"\nexec", commands)
                                          : fmt::format("export PATH={}:\"$PATH\"\nexec", commands);
     line += quoted_words(program_.words, shell);
-    login_input_ = memory_file(line + (program_.terminal ? " </dev/tty\n" : " </dev/null\n"));
+    const std::string input = program_.input.empty() ? "/dev/null" : quoted(at_home(program_.input), shell);
+    login_input_ = memory_file(fmt::format("{} <{}\n", line, program_.terminal ? "/dev/tty" : input));
   }
 
   /// script(1) makes a terminal, and copies what appears on it to the output file. Warnings are for the job alone.
@@ -133,6 +134,7 @@ class Child {
       if (!to.path.empty()) stream.path = at_home(to.path);
       stream.path_in_folder = stream.path + "/" + to.name_in_folder;
       stream.flags = O_WRONLY | O_CREAT | O_APPEND | (to.truncate ? O_TRUNC : 0);
+      if (request_.output_reader >= 0) stream.flags = O_RDONLY;
     };
     plan(streams_[1], program_.output);
     if (program_.error) plan(streams_[2], *program_.error);
@@ -190,6 +192,8 @@ class Child {
     if (::chdir(folder_.c_str()) != 0 && (!request_.folder.empty() || ::chdir("/") != 0)) give_up(Stage::folder);
     for (int number = 0; number < 3; ++number) open_stream(number);
     if (request_.notice) ::_exit(write_all(request_.notice->first, request_.notice->second) ? 0 : 1);
+    if (const int reader = request_.output_reader; reader >= 0)
+      ::_exit(send_descriptor(reader, STDOUT_FILENO) && send_descriptor(reader, STDERR_FILENO) ? 0 : 1);
     if (request_.limits_from != nullptr && request_.limits_from->program_umask)
       ::umask(*request_.limits_from->program_umask);
     sigset_t none;

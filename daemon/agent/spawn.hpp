@@ -20,6 +20,8 @@ struct Spawn {
   std::array<int, 3> streams{-1, -1, -1};
   /// If present, nothing is executed: the text is written to the stream with that number.
   std::optional<std::pair<int, std::string>> notice;
+  /// If not -1, nothing is executed: the output and error files are opened for reading, and sent on this socket.
+  int output_reader = -1;
 };
 
 struct SpawnFailure {

@@ -111,8 +111,8 @@ void Supervisors::take(Message order) {
                  },
                  [&](const auto& other) {
                    const std::uint32_t* number = nullptr;
-                   if constexpr (requires { other.key.job; }) number = supervisor_of(other.key);
                    if constexpr (requires { other.channel; }) number = find_in(channels_, other.channel);
+                   if constexpr (requires { other.key.job; }) number = supervisor_of(other.key);
                    if (number != nullptr) to_supervisor(*number, order);
                  }},
       order);

@@ -8,7 +8,10 @@
 #include <filesystem>
 
 #include "base/folders.hpp"
+#include "base/links.hpp"
+#include "base/passing.hpp"
 #include "daemon/agent/process_tree.hpp"
+#include "daemon/io/process.hpp"
 #include "model/refusal.hpp"
 
 namespace oneq {
@@ -68,6 +71,7 @@ void Workspace::make_scratch() {
 Spawn Workspace::for_owner(const Program& program) const {
   Settings environment = identity_of(owner_);
   environment.insert(mark_of(home_, launch_.key));
+  environment["ONEQ_HOME"] = home_.path;
   if (!scratch_.empty()) environment.insert({{"TMPDIR", scratch_}, {"TMP", scratch_}});
   environment.insert(program.variables.begin(), program.variables.end());
   environment.insert(launch_.environment.begin(), launch_.environment.end());
@@ -82,6 +86,26 @@ Spawn Workspace::for_site(const Program& program, const Account& account) const 
   if (!scratch_.empty()) environment["TMPDIR"] = scratch_;
   environment.insert(program.variables.begin(), program.variables.end());
   return {program, account, account.gid, std::move(environment), "/"};
+}
+
+std::array<Descriptor, 2> Workspace::open_output() const {
+  const Program& main = launch_.main;
+  const Program reader{.folder = main.folder, .output = main.output, .error = main.error.value_or(main.output)};
+  const auto [near_end, far_end] = socket_pair();
+  Spawn request = for_owner(reader);
+  request.limits_from = nullptr;
+  request.output_reader = far_end.get();
+  spawn(request);
+  std::array<Descriptor, 2> files;
+  std::array<struct stat, 2> facts{};
+  for (std::size_t at = 0; at < files.size(); ++at) {
+    files.at(at) = receive_descriptor(near_end.get());
+    // Reading anything else, such as a pipe, would take the output from whoever it is meant for.
+    if (::fstat(files.at(at).get(), &facts.at(at)) != 0 || !S_ISREG(facts.at(at).st_mode)) files.at(at) = {};
+  }
+  if (is_same_file(facts[0], facts[1])) files[1] = {};
+  if (!files[0] && !files[1]) refuse("the job's output goes to {}, which is not a file", main.output.path);
+  return files;
 }
 
 bool Workspace::is_shared_with_submitter(const Destination& destination) const {

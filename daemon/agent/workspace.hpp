@@ -22,6 +22,8 @@ class Workspace {
   /// A site's script as `account`, with none of the environment that the job's owner chose.
   [[nodiscard]] Spawn for_site(const Program& program, const Account& account) const;
 
+  /// The job's output and error files, opened for reading by its owner. One that would repeat the other is invalid.
+  [[nodiscard]] std::array<Descriptor, 2> open_output() const;
   /// False if the host that the job came from has another folder under that path.
   [[nodiscard]] bool is_shared_with_submitter(const Destination& destination) const;
   /// Makes a file, the owner's, for output that cannot go where it should.

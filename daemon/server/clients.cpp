@@ -50,12 +50,22 @@ Clients::Session& Clients::open(UserQuota::Ticket ticket, std::unique_ptr<Connec
   const Id id = next_id_++;
   Session& session = sessions_.emplace(id, Session{std::move(ticket), std::move(connection)}).first->second;
   const auto go_on = [this, id, &session] {
-    if (std::exchange(session.wants_another_step, false)) turn_([&] { advance(id); });
+    if (!std::exchange(session.wants_another_step, false)) return;
+    continuing_.push_back(id);
+    if (continuing_.size() == 1) loop_.post([this] { continue_one(); });
   };
   session.connection->hand_over({[this, id](Message message) { turn_([&] { receive(id, std::move(message)); }); },
                                  [this, id, &session] { turn_([&] { disconnect(id, !session.member); }); }, go_on,
                                  [&session](std::size_t size) { return session.ticket.hold(size); }});
   return session;
+}
+
+void Clients::continue_one() {
+  if (continuing_.empty()) return;
+  const Id id = continuing_.front();
+  continuing_.pop_front();
+  if (sessions_.contains(id)) turn_([&] { advance(id); });
+  if (!continuing_.empty()) loop_.post([this] { continue_one(); });
 }
 
 void Clients::receive(Id id, Message message) {
@@ -141,7 +151,9 @@ void Clients::advance(Id id, const std::function<void(Command&)>& action) {
     command.err("{}: {}\n", command.call.command, error.what());
     command.status = 1;
   }
-  if (command.watched) watchers_.emplace(*command.watched, id);
+  watch(id, command.watched);
+  if (command.changed_jobs) watchers_of_all_.insert(id);
+  for (const auto& [agent, order] : std::exchange(command.orders, {})) cluster_.order(agent, order);
   for (Command::Opening& opening : std::exchange(command.openings, {})) {
     cluster_.order(opening.agent, opening.order);
     const std::uint64_t channel = opening.channel;
@@ -150,8 +162,21 @@ void Clients::advance(Id id, const std::function<void(Command&)>& action) {
   }
 }
 
+void Clients::watch(Id id, std::optional<JobId> job) {
+  const std::optional<JobId> before = std::exchange(sessions_.at(id).watched, job);
+  if (before == job) return;
+  if (before) watchers_.erase({*before, id});
+  if (job) watchers_.emplace(*job, id);
+}
+
 void Clients::wake(const std::set<JobId>& jobs) {
+  if (jobs.empty()) return;
   std::vector<Id> waking;
+  for (const Id id : watchers_of_all_) {
+    Session& session = sessions_.at(id);
+    session.command.value().changed_jobs.value().insert(jobs.begin(), jobs.end());
+    if (!session.wants_another_step) waking.push_back(id);
+  }
   for (const JobId job : jobs) {
     for (auto entry = watchers_.lower_bound({job, 0}); entry != watchers_.end() && entry->first == job; ++entry) {
       waking.push_back(entry->second);
@@ -207,7 +232,8 @@ void Clients::release(Id id, bool for_good) {
   const Command command = std::move(*session.command);
   session.command.reset();
   session.wants_another_step = false;
-  if (command.watched) watchers_.erase({*command.watched, id});
+  watch(id, std::nullopt);
+  watchers_of_all_.erase(id);
   for (const std::uint64_t channel : std::exchange(session.routed, {})) {
     if (for_good) pass_to_agent(id, channel, Closed{channel});
     if (const Route* route = find_in(routes_, channel); route != nullptr && route->session == id)

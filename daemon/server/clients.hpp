@@ -38,6 +38,8 @@ class Clients {
     std::string user_name;
     uid_t user = 0;
     std::optional<Command> command;
+    /// The job under which it is among the watchers.
+    std::optional<JobId> watched;
     /// Every channel that its command has opened.
     std::vector<std::uint64_t> routed;
     bool wants_another_step = false;
@@ -51,12 +53,15 @@ class Clients {
   };
 
   Session& open(UserQuota::Ticket ticket, std::unique_ptr<Connection> connection);
+  /// One slice of one listing in each round of the loop, so that other work never waits for a slice of them all.
+  void continue_one();
   void receive(Id id, Message message);
   void pass_to_agent(Id id, std::uint64_t channel, const Message& message);
   void begin(Id id, Invocation call);
   [[nodiscard]] Command authenticated(const Session& session, Invocation call) const;
   /// Does `action` and then the command's steps, as far as they go.
   void advance(Id id, const std::function<void(Command&)>& action = {});
+  void watch(Id id, std::optional<JobId> job);
   void close_channel(Closed closed);
   /// Unless `for_good`, what the command started goes on, for it to come back to.
   void release(Id id, bool for_good);
@@ -72,7 +77,10 @@ class Clients {
   std::map<Id, Session> sessions_;
   Id next_id_ = 1;
   std::set<Id> with_replies_;
+  /// Those whose output has left, and whose next step is due.
+  std::deque<Id> continuing_;
   std::set<std::pair<JobId, Id>> watchers_;
+  std::set<Id> watchers_of_all_;
   std::map<std::uint64_t, Route> routes_;
 };
 
