@@ -194,7 +194,7 @@ class Translation {
 
   /// A file in the working folder comes before one on PATH.
   [[nodiscard]] std::string command() const {
-    const std::string written = value(DRMAA_REMOTE_COMMAND);
+    std::string written = value(DRMAA_REMOTE_COMMAND);
     if (written.starts_with('-')) refuse("the command \"{}\" would be taken for an option", written);
     const std::string file = std::filesystem::path(folder()) / written;
     const auto is_given = [&](const char* flag) { return contains(call_.arguments, flag); };
