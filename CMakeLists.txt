@@ -36,8 +36,10 @@ find_package(pegtl REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(spdlog REQUIRED)
 find_library(BOOST_JSON libboost_json.a REQUIRED)
+find_library(BOOST_URL libboost_url.a REQUIRED)
 pkg_check_modules(mpack REQUIRED mpack)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(edit REQUIRED IMPORTED_TARGET libedit)
 
 # A folder's sources are one library, which may include only the libraries named here.
@@ -66,7 +68,16 @@ target_precompile_headers(compat PRIVATE <algorithm> <chrono> <deque> <functiona
 oneq_library(replay replay compat ZLIB::ZLIB)
 oneq_library(client compat/client compat)
 oneq_library(providers daemon/providers compat io ZLIB::ZLIB)
-oneq_library(server daemon/server compat io providers)
+oneq_library(web daemon/web compat io PkgConfig::prometheus ${BOOST_URL})
+oneq_library(server daemon/server compat io providers web)
+
+# The status page's files are part of the program.
+foreach(kind html css js)
+  file(READ daemon/web/status.${kind} status_${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS daemon/web/status.${kind})
+endforeach()
+configure_file(daemon/web/web_assets.hpp.in generated/web_assets.hpp @ONLY)
+target_include_directories(web PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(oneq ${cli_sources})

@@ -23,6 +23,9 @@ CLI::App* add_server_command(CommandLine& line, const std::string& name, const s
   command->add_option("--server-name", options->server_name, "The name in job ids (default: this host's)");
   command->add_option("--nodes", options->nodes_file, "A Torque nodes file, whose nodes this machine stands in for");
   command->add_option("--listen", options->listen, "ADDRESS:PORT for agents to join at, or none; it is remembered");
+  command->add_option("--web", options->web,
+                      "[ADDRESS:]PORT for the status page and /metrics, or none; it is remembered");
+  command->add_option("--web-names", options->web_names, "Further host names by which browsers reach it, as A,B");
   return command->callback([options, run] { run(*options); });
 }
 

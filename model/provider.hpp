@@ -24,6 +24,9 @@ struct Lease {
   bool has_run_a_job = false;
 };
 
+/// In the order of `Lease::Phase`.
+inline constexpr std::array lease_phases{"coming", "working", "leaving"};
+
 /// What one of a provider's nodes is like.
 struct NodeShape {
   std::uint32_t cores = 1;

@@ -139,13 +139,12 @@ std::string_view state_of(const Provider& provider, Time now) {
 }
 
 void list_machines(Command& command, const std::vector<Provider>& providers) {
-  static constexpr std::array phases{"coming", "working", "leaving"};
   std::vector<Names> rows{{"NODE", "STATE", "ORDERED", "EXPIRES", "REMARK"}};
   for (const Provider& provider : providers) {
     for (const Lease& lease : provider.leases) {
       const Machine* machine = command.state().find_machine(lease.node);
       const bool expires = machine != nullptr && machine->up() && machine->agent->expires;
-      rows.push_back({lease.node, phases.at(static_cast<std::size_t>(lease.phase)),
+      rows.push_back({lease.node, lease_phases.at(static_cast<std::size_t>(lease.phase)),
                       command.time_text(lease.ordered, "%FT%T"),
                       expires ? command.time_text(*machine->agent->expires, "%FT%T") : "-", lease.remark});
     }

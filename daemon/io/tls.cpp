@@ -1,7 +1,6 @@
 #include "daemon/io/tls.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <netinet/tcp.h>
 
 #include <boost/asio/connect.hpp>
@@ -10,9 +9,7 @@
 #include <boost/asio/write.hpp>
 
 #include "crypto/crypto.hpp"
-#include "daemon/io/engine.hpp"
-#include "model/names.hpp"
-#include "model/refusal.hpp"
+#include "daemon/io/tcp.hpp"
 
 namespace oneq {
 namespace {
@@ -21,15 +18,6 @@ namespace asio = boost::asio;
 namespace ssl = asio::ssl;
 using asio::ip::tcp;
 using boost::system::error_code;
-using Endpoints = std::vector<tcp::endpoint>;
-
-Endpoints resolve(asio::io_context& context, const std::string& address) {
-  const auto [host, port] = host_and_port(address);
-  error_code error;
-  const auto found = tcp::resolver(context).resolve(host, port, tcp::resolver::numeric_service, error);
-  if (error) refuse("{}: {}", address, error.message());
-  return {found.begin(), found.end()};
-}
 
 /// The kernel finds out within 15 seconds that the other end is dead or cut off, and neither process has to wake for
 /// it.
@@ -110,50 +98,26 @@ class TlsTransport final : public Transport {
 
 }  // namespace
 
-struct TlsListener::Engine : std::enable_shared_from_this<Engine> {
-  Engine(Loop& loop, OnAccept action)
-      : acceptor(loop.engine().context), on_accept(std::move(action)), retry(loop, [this] { accept(); }) {}
-
-  void accept() {
-    acceptor.async_accept([self = shared_from_this()](error_code error, tcp::socket socket) {
-      if (!self->acceptor.is_open()) return;
-      if (error) return self->retry.fire_in(Milliseconds{100});  // such as too many open files
-      asio::ip::address peer = socket.remote_endpoint(error).address();
-      if (peer.is_v6() && peer.to_v6().is_v4_mapped()) peer = make_address_v4(asio::ip::v4_mapped, peer.to_v6());
-      if (!error) self->on_accept(std::make_unique<TlsTransport>(std::move(socket), self->settings), peer.to_string());
-      self->accept();
-    });
-  }
-
-  tcp::acceptor acceptor;
+struct TlsListener::Engine {
   ssl::context settings{ssl::context::tlsv13_server};
-  OnAccept on_accept;
-  Timer retry;
+  std::optional<TcpListener> listener;
 };
 
 TlsListener::TlsListener(Loop& loop, const std::string& address, const std::string& identity, OnAccept on_accept)
-    : engine_(std::make_shared<Engine>(loop, std::move(on_accept))) {
+    : engine_(std::make_shared<Engine>()) {
   engine_->settings.use_certificate(asio::buffer(identity), ssl::context::pem);
   engine_->settings.use_private_key(asio::buffer(identity), ssl::context::pem);
   ::SSL_CTX_set_num_tickets(engine_->settings.native_handle(), 0);
-  try {
-    engine_->acceptor = tcp::acceptor(loop.engine().context, resolve(loop.engine().context, address).front());
-  } catch (const boost::system::system_error& error) {
-    refuse("cannot listen on {}: {}", address, error.code().message());
-  }
-  ::fcntl(engine_->acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
-  engine_->accept();
+  engine_->listener.emplace(loop, address, [this, on_accept = std::move(on_accept)](tcp::socket socket) {
+    error_code error;
+    const std::string peer = address_text(socket.remote_endpoint(error).address());
+    if (!error) on_accept(std::make_unique<TlsTransport>(std::move(socket), engine_->settings), peer);
+  });
 }
 
-TlsListener::~TlsListener() {
-  error_code ignored;
-  engine_->acceptor.close(ignored);
-}
+TlsListener::~TlsListener() = default;
 
-std::string TlsListener::address() const {
-  const tcp::endpoint own = engine_->acceptor.local_endpoint();
-  return fmt::format(fmt::runtime(own.address().is_v6() ? "[{}]:{}" : "{}:{}"), own.address().to_string(), own.port());
-}
+std::string TlsListener::address() const { return engine_->listener->address(); }
 
 struct TlsDialer::Engine {
   explicit Engine(Loop& loop) : context(loop.engine().context) {}

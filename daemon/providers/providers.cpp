@@ -109,7 +109,8 @@ std::string Providers::outlook(const Provider& provider, Time now) const {
   if (!provider.obstacle.empty())
     return fmt::format("provider {} will order nodes for it, but for now {}", name, provider.obstacle);
   if (provider.failures > 0 || (!provider.error.empty() && now < provider.error_at + 2min))
-    return fmt::format("provider {} has nodes for it, and will try again after: {}", name, provider.error);
+    return fmt::format("provider {} has nodes for it, and will try again; `oneq provider list` shows what failed",
+                       name);
   if (review_is_near_ || survey_.wishes.contains(name))
     return fmt::format("nodes are on their way: provider {} is about to order them", name);
   return fmt::format("provider {} has nodes for it, but with them a limit or other jobs would still hold it back",

@@ -34,6 +34,9 @@ Sketch::Sketch(const State& real, Snapshot part, Time now) : real_(real), now_(n
   }
   state.sensed_globally = real.sensed_globally;
   state.calendar_modes = real.calendar_modes;
+  state.measured = real.measured;
+  state.midnight = real.midnight;
+  state.weekday = real.weekday;
   state.reconfigured();
 }
 

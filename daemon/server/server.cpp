@@ -12,6 +12,7 @@
 #include "daemon/server/gate.hpp"
 #include "daemon/server/live_files.hpp"
 #include "daemon/server/paperwork.hpp"
+#include "daemon/web/status_page.hpp"
 
 namespace oneq {
 namespace {
@@ -41,6 +42,7 @@ class Server {
     }
     complete_records(cluster_.last_records());
     listen();
+    open_status_page(options);
     file_paperwork(cluster_.commit().paperwork);
     furnish_home(home, cluster_.state().site.server_name, cluster_.state().site.dialect);
   }
@@ -80,6 +82,26 @@ class Server {
     } catch (const Refusal& refusal) {
       log_problem("{}", refusal.what());
     }
+  }
+
+  void open_status_page(const ServerOptions& options) {
+    constexpr std::string_view address_fact = "web", names_fact = "web names";
+    Store& store = cluster_.store();
+    const std::string address = options.web.value_or(store.fact(address_fact).value_or("none"));
+    const Names names = split(options.web_names.value_or(store.fact(names_fact).value_or("")), ", ");
+    if (options.web_names && address == "none") refuse("--web-names has no effect without --web");
+    std::ranges::for_each(names, check_node_name);
+    try {
+      if (address != "none") status_page_.emplace(loop_, cluster_, address, names);
+    } catch (const Refusal& refusal) {
+      // A port that has been taken since the last start is no reason to run no jobs.
+      if (options.web) refuse("--web: {}", refusal.what());
+      return log_problem("there is no status page: {}", refusal.what());
+    }
+    if (status_page_) log("the status page is at http://{}/", status_page_->address());
+    if (options.web)
+      store.put_fact(address_fact, is_number(address) || address.ends_with(":0") ? status_page_->address() : address);
+    if (options.web_names) store.put_fact(names_fact, *options.web_names);
   }
 
   void turn(const std::function<void()>& action) {
@@ -122,6 +144,7 @@ class Server {
     commit_is_planned_ = false;
     agents_.send(outbox);
     providers_.after_commit(outbox.orders, !changed_jobs.empty());
+    if (status_page_) status_page_->note_change();
     file_paperwork(outbox.paperwork);
     try {
       files_.write_back();
@@ -158,6 +181,7 @@ class Server {
   Agents agents_;
   std::optional<Gate> gate_;
   Providers providers_;
+  std::optional<StatusPage> status_page_;
   Timer clock_;
   std::optional<Time> clock_set_for_;
 };

@@ -14,6 +14,9 @@ struct ServerOptions {
   std::optional<std::string> server_name;
   std::optional<std::string> nodes_file;
   std::optional<std::string> listen;
+  /// The status page's address, and the further host names by which browsers know it.
+  std::optional<std::string> web;
+  std::optional<std::string> web_names;
   /// Whether a new cluster gets this machine as a node.
   bool runs_jobs = true;
 };

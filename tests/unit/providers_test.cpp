@@ -95,6 +95,17 @@ TEST_CASE("machines on order are counted before more are wished for") {
   CHECK(rig.state.runs.size() == 2);
 }
 
+TEST_CASE("no machine is wished for a job that would outlast it") {
+  Rig rig("n1 np=1");
+  Provider provider{.name = "vm", .shape = {.cores = 4}, .seen_lifetime = Seconds{600}};
+  Request request = cores(4);
+  request.limits.walltime = 3600;
+  rig.submit(request);
+  CHECK(Surveyor().survey(rig.state, {provider}, rig.now).wishes.empty());
+  provider.seen_lifetime = Seconds{7200};
+  CHECK(Surveyor().survey(rig.state, {provider}, rig.now).wishes.at("vm").more == 1);
+}
+
 TEST_CASE("a job behind a long queue of jobs that no provider suits is found, a window at a time") {
   Rig rig("n1 np=1");
   const Provider provider{.name = "vm", .shape = {.cores = 4}, .terms = {.max_nodes = 2}};
