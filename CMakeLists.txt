@@ -44,9 +44,15 @@ pkg_check_modules(edit REQUIRED IMPORTED_TARGET libedit)
 
 # A folder's sources are one library, which may include only the libraries named here.
 function(oneq_library name folders)
-  list(TRANSFORM folders APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${folders})
-  add_library(${name} STATIC ${sources})
+  add_library(${name} STATIC)
+  foreach(folder IN LISTS folders)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${name} PRIVATE ${sources})
+    # scripts/lint reads a folder as one unit, so that the system's headers are read once for it.
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
@@ -63,7 +69,9 @@ oneq_library(io daemon/io protocol crypto OpenSSL::SSL)
 target_link_libraries(io PRIVATE spdlog::spdlog)
 oneq_library(agent daemon/agent io parsers PkgConfig::hwloc)
 oneq_library(sources daemon/providers/sources base parsers pugixml::pugixml ${BOOST_JSON})
-oneq_library(compat "compat;compat/pbs;compat/maui;compat/sge;compat/native" protocol parsers scheduler db sources)
+# Their files use the same names for like parts.
+set_target_properties(parsers sources PROPERTIES UNITY_BUILD OFF)
+oneq_library(compat "compat;compat/pbs;compat/maui;compat/sge;compat/native;compat/moving" protocol parsers scheduler db sources)
 target_precompile_headers(compat PRIVATE <algorithm> <chrono> <deque> <functional> <map> <memory> <queue> <set> <string> <unordered_map> <variant> <fmt/format.h>)
 oneq_library(replay replay compat ZLIB::ZLIB)
 oneq_library(client compat/client compat)
@@ -90,9 +98,13 @@ target_link_libraries(qsub $<TARGET_FILE:client> $<TARGET_FILE:compat> protocol 
 add_dependencies(qsub client)
 target_link_options(qsub PRIVATE -static)
 
+add_executable(scheduler-bench bench/scheduler.cpp)
+set_target_properties(scheduler-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(scheduler-bench compat)
+
 include(packaging/commands.cmake)
 include(packaging/libraries.cmake)
-install(DIRECTORY packaging/opennebula DESTINATION share/oneq USE_SOURCE_PERMISSIONS)
+include(packaging/packages.cmake)
 
 if(ONEQ_FUZZER)
   add_executable(fuzzer tests/fuzz/main.cpp)

@@ -30,7 +30,8 @@ int write_backup(const std::string& path) {
 /// It needs no server, so it comes before the callback that would ask one.
 void add_ganglia(CLI::App* nodes) {
   const CLI::Option* ganglia =
-      nodes->add_option("--ganglia", "List the hosts that gmond or gmetad at HOST:PORT knows, joined or not");
+      nodes->add_option("--ganglia", "List the hosts that gmond or gmetad at HOST:PORT knows, joined or not")
+          ->excludes("--state", "--property", "--name", "--watch");
   nodes->parse_complete_callback([nodes, ganglia] {
     if (ganglia->empty()) return;
     if (nodes->remaining_size() > 0) throw CLI::ExtrasError(nodes->remaining());
@@ -84,6 +85,9 @@ void add_nodes(CommandLine& line) {
   CLI::App* nodes = line.add_remote(line.app, "nodes", "List the nodes, with the sources of their properties");
   add_switch(nodes, "--hostfile", "Print the live nodes as a host file for mpirun")
       ->excludes(add_switch(nodes, "--json", "Print JSON"));
+  add_filters(nodes, {{"--state", "Only those in these states, as down,offline"},
+                      {"--property", "Only those with one of these properties or host groups"},
+                      {"--name", "Only those with these names, as 'gpu*'"}});
   add_ganglia(nodes);
   line.add_remote(*nodes, "remove", "Take hosts out: one that is down at once, a busy one after its last job")
       ->add_option("host")

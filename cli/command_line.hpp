@@ -19,11 +19,17 @@ inline CLI::Option* add_switch(CLI::App* command, const std::string& name, const
   return command->add_flag(name)->description(help);
 }
 
+/// Each takes a list of names or patterns. With them comes `--watch`.
+void add_filters(CLI::App* listing, std::initializer_list<std::pair<std::string, const char*>> filters);
+
 /// up, down, sandbox, server and agent.
 void add_services(CommandLine& line);
 /// nodes, token, backup and restore.
 void add_cluster_commands(CommandLine& line);
 /// Those that work on a site's files and traces.
 void add_tools(CommandLine& line);
+void add_doctor(CommandLine& line);
+/// The q-commands' help, and the man pages and completion that the build makes.
+void add_manuals(CommandLine& line);
 
 }  // namespace oneq

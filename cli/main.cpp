@@ -1,5 +1,6 @@
 #include "cli/command_line.hpp"
 #include "cli/lifecycle.hpp"
+#include "cli/watch.hpp"
 #include "compat/client/client.hpp"
 
 namespace oneq {
@@ -9,6 +10,11 @@ void add_jobs(CommandLine& line) {
   CLI::App* jobs = line.add_remote(line.app, "jobs", "List the jobs, with where each runs or why it waits");
   add_switch(jobs, "--json", "Print JSON");
   add_switch(jobs, "--all", "Include finished jobs");
+  add_filters(jobs, {{"--state", "Only those in these states, as queued,held"},
+                     {"--user", "Only those of these users"},
+                     {"--queue", "Only those in these queues"},
+                     {"--name", "Only those with these names, as 'fold*'"},
+                     {"--node", "Only those that run on these nodes"}});
   line.add_remote(line.app, "why", "Say why a job waits, or how it ended")
       ->add_option("job", "A job's id, in any dialect")
       ->required();
@@ -32,7 +38,9 @@ int run(int count, char** words) {
   CommandLine line;
   line.app.set_version_flag("--version", "oneq " ONEQ_VERSION);
   line.app.require_subcommand(1);
-  for (const auto add : {add_services, add_jobs, add_cluster_commands, add_tools, add_internals}) add(line);
+  for (const auto add :
+       {add_services, add_jobs, add_cluster_commands, add_tools, add_doctor, add_manuals, add_internals})
+    add(line);
   try {
     line.app.parse(count, words);
   } catch (const CLI::ParseError& error) {
@@ -43,6 +51,12 @@ int run(int count, char** words) {
 
 }  // namespace
 
+void add_filters(CLI::App* listing, std::initializer_list<std::pair<std::string, const char*>> filters) {
+  for (const auto& [name, help] : filters)
+    listing->add_option(name)->description(help)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  add_switch(listing, "--watch", "Keep the listing on the screen, and up to date")->excludes("--json");
+}
+
 CLI::App* CommandLine::add_remote(CLI::App& parent, const std::string& name, const std::string& help) {
   CLI::App* command = parent.add_subcommand(name, help);
   return command->callback(
@@ -51,13 +65,16 @@ CLI::App* CommandLine::add_remote(CLI::App& parent, const std::string& name, con
         Names words;
         Names operands{"--"};
         for (const CLI::Option* option : command->get_options()) {
+          if (option->get_name() == "--watch") continue;
           for (const std::string& value : option->results()) {
             if (!option->get_positional()) words.push_back(option->get_name());
             if (option->get_expected() != 0) (option->get_positional() ? operands : words).push_back(value);
           }
         }
         words.insert(words.end(), operands.begin(), operands.end());
-        status = invoke(make_invocation(full_name, std::move(words)));
+        const CLI::Option* watching = command->get_option_no_throw("--watch");
+        Invocation call = make_invocation(full_name, std::move(words));
+        status = watching != nullptr && !watching->empty() ? watch(call) : invoke(std::move(call));
       });
 }
 

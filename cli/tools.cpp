@@ -1,7 +1,94 @@
 #include "cli/tools.hpp"
 
-namespace oneq {
+#include <filesystem>
 
-void add_tools(CommandLine& line) { add_simulate(line); }
+#include "base/system.hpp"
+#include "compat/client/client.hpp"
+#include "compat/moving/commands.hpp"
+
+namespace oneq {
+namespace {
+
+namespace fs = std::filesystem;
+
+int check(const std::string& kind, const std::string& path) {
+  const moving::Checked checked = moving::check_file(kind, path, read_file(path));
+  for (const std::string& problem : checked.problems) fmt::print(stderr, "{}\n", problem);
+  if (!checked.without_effect.empty()) fmt::print("Without effect:\n  {}\n", join(checked.without_effect, "\n  "));
+  if (!checked.assumed.empty()) fmt::print("Taken to be defined elsewhere: {}\n", join(checked.assumed, ", "));
+  if (checked.problems.empty()) fmt::print("{} is a valid {} file\n", path, kind);
+  return checked.problems.empty() ? 0 : 1;
+}
+
+/// The files are read here, as the user. Of a Torque home only a few are wanted, and of a saved site all but its
+/// history.
+void supply(Invocation& call, const std::string& path) {
+  if (!fs::is_directory(path)) return void(call.supplied[path] = read_file(path));
+  if (!fs::exists(path + "/centry") && !fs::exists(path + "/schedconf")) {
+    for (const char* name : {"/nodes", "/server_priv/nodes", "/maui.cfg"}) {
+      if (fs::is_regular_file(path + name)) call.supplied[path + name] = read_file(path + name);
+    }
+    return;
+  }
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
+    const std::string name = entry.path().filename();
+    if (entry.is_regular_file() && !name.starts_with("accounting") && !name.starts_with("reporting") &&
+        !name.starts_with('.'))
+      call.supplied[entry.path()] = read_file(entry.path());
+  }
+}
+
+void add_import(CommandLine& line) {
+  const auto paths = std::make_shared<Names>();
+  CLI::App* command =
+      line.app.add_subcommand("import", "Take over a Torque, PBS Pro or Grid Engine site's configuration");
+  command->add_option("path", *paths, "A nodes file, qmgr's output, maui.cfg, a saved Grid Engine site or an export")
+      ->required();
+  add_switch(command, "--dry-run", "Report, and change nothing");
+  command->add_option("--next-job", "The next job's number");
+  command->add_option("--rename", "New names for queues, as OLD=NEW,OLD=NEW")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  command->add_option("--on-clash", "What to do about a name that the server has already")
+      ->check(CLI::IsMember({"keep", "replace"}));
+  command->callback([&line, command, paths] {
+    Invocation call = make_invocation("oneq import", {});
+    for (const CLI::Option* option :
+         command->get_options([](const CLI::Option* each) { return !each->get_positional(); })) {
+      for (const std::string& value : option->results()) {
+        call.arguments.push_back(option->get_name());
+        if (option->get_expected() != 0) call.arguments.push_back(value);
+      }
+    }
+    call.arguments.emplace_back("--");
+    for (std::string path : *paths) {
+      path.erase(std::max<std::size_t>(path.find_last_not_of('/') + 1, 1));
+      supply(call, path);
+      call.arguments.push_back(std::move(path));
+    }
+    line.status = invoke(std::move(call));
+  });
+}
+
+}  // namespace
+
+void add_tools(CommandLine& line) {
+  CLI::App* explaining = line.app.add_subcommand(
+      "explain", "Say how qsub would understand its arguments and script: oneq explain [--json] ARGUMENTS");
+  explaining->prefix_command()->set_help_flag("--help");
+  explaining->callback([explaining] { explain(explaining->remaining()); });
+
+  const auto given = std::make_shared<std::array<std::string, 2>>();
+  CLI::App* checking =
+      line.app.add_subcommand("check", "List the problems in a site's file, and its settings without effect");
+  checking->add_option("file", given->at(0))->required();
+  checking->add_option("--as", given->at(1), "The kind of file")
+      ->required()
+      ->check(CLI::IsMember(moving::checkable_kinds()));
+  checking->callback([&line, given] { line.status = check(given->at(1), given->at(0)); });
+
+  add_import(line);
+  line.add_remote(line.app, "export", "Print the whole configuration, as text that import reads back");
+  add_simulate(line);
+}
 
 }  // namespace oneq

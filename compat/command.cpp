@@ -25,13 +25,17 @@ void Command::change_site(const std::function<void(Site&)>& change) {
 }
 
 void Command::write(int stream, fmt::string_view format, fmt::format_args arguments) {
+  fmt::memory_buffer text;
+  fmt::vformat_to(fmt::appender(text), format, arguments);
+  print({text.data(), text.size()}, stream);
+}
+
+void Command::print(std::string_view text, int stream) {
   auto* last = replies.empty() ? nullptr : std::get_if<Output>(&replies.back());
   if (last == nullptr || last->stream != stream || last->text.size() > max_file_size) {
     last = &std::get<Output>(replies.emplace_back(Output{stream}));
   }
-  fmt::memory_buffer text;
-  fmt::vformat_to(fmt::appender(text), format, arguments);
-  last->text.append(text.data(), text.size());
+  last->text.append(text);
 }
 
 void Command::advise(std::string_view text) {
@@ -132,6 +136,12 @@ void Command::start_task(StartTask task, const std::string& agent, OnClosed on_c
   task.program.channel = channel;
   channels[channel] = std::move(on_closed);
   openings.push_back({channel, task.key, agent, std::move(task)});
+}
+
+void Command::examine(const std::string& agent, Names users, OnClosed on_closed) {
+  const std::uint64_t channel = channel_of_task(++tasks_started_);
+  channels[channel] = std::move(on_closed);
+  openings.push_back({channel, {}, agent, Examination{channel, now, std::move(users)}});
 }
 
 void Command::close_channel(const Closed& closed) {

@@ -76,6 +76,7 @@ class Command {
   void err(fmt::format_string<Args...> format, Args&&... args) {
     write(2, format, fmt::make_format_args(args...));
   }
+  void print(std::string_view text, int stream = 1);
   /// Something that the original would not say, and so only for a person at a terminal.
   void advise(std::string_view text);
   /// Whether a long listing should let other work go first.
@@ -111,6 +112,7 @@ class Command {
   void start_task(StartTask task, const std::string& agent, OnClosed on_closed);
   /// For the first task that a command of the caller's with the same key has started.
   void signal_task(const RunKey& key, const std::string& agent, int signal);
+  void examine(const std::string& agent, Names users, OnClosed on_closed);
   void close_channel(const Closed& closed);
 
   Backend& backend;

@@ -11,20 +11,23 @@ Dialect parse_dialect(std::string_view name) {
   return found->dialect;
 }
 
-void Candidates::narrow(const std::function<bool(Dialect)>& fits) {
+void Candidates::narrow(const std::function<bool(Dialect)>& fits, std::string_view reason) {
   if (left_.size() == 1) return;
   std::vector<Dialect> fitting;
   std::ranges::copy_if(left_, std::back_inserter(fitting), fits);
-  if (!fitting.empty()) left_ = std::move(fitting);
+  if (fitting.empty() || fitting.size() == left_.size()) return;
+  left_ = std::move(fitting);
+  reasons_.append(reasons_.empty() ? "" : ", and ").append(reason);
 }
 
-void Candidates::prefer(std::optional<Dialect> dialect) {
-  narrow([&](Dialect each) { return each == dialect; });
+void Candidates::prefer(std::optional<Dialect> dialect, std::string_view reason) {
+  narrow([&](Dialect each) { return each == dialect; }, reason);
 }
 
 Dialect Candidates::settle(bool sge_root_set, const std::function<std::optional<Dialect>()>& server_default) {
-  if (sge_root_set) prefer(Dialect::sge);
-  if (left_.size() > 1) prefer(server_default());
+  if (sge_root_set) prefer(Dialect::sge, "SGE_ROOT is set");
+  if (left_.size() > 1) prefer(server_default(), "it is the server's default");
+  prefer(left_.front(), "nothing else decides");
   return left_.front();
 }
 

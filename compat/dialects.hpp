@@ -35,13 +35,16 @@ constexpr bool speaks(Speakers speakers, Dialect dialect) {
 /// The dialects that might answer. Each piece of evidence narrows them, unless it would leave none.
 class Candidates {
  public:
-  void narrow(const std::function<bool(Dialect)>& fits);
-  void prefer(std::optional<Dialect> dialect);
+  void narrow(const std::function<bool(Dialect)>& fits, std::string_view reason = {});
+  void prefer(std::optional<Dialect> dialect, std::string_view reason = {});
+  /// Of the evidence that told.
+  [[nodiscard]] const std::string& reasons() const { return reasons_; }
   /// The last two pieces of evidence. The server's default is fetched only if it is needed.
   Dialect settle(bool sge_root_set, const std::function<std::optional<Dialect>()>& server_default);
 
  private:
   std::vector<Dialect> left_{Dialect::torque, Dialect::pbspro, Dialect::sge};
+  std::string reasons_;
 };
 
 }  // namespace oneq

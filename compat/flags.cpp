@@ -41,6 +41,7 @@ void apply_job_flag(Draft& draft, const Option& option) {
 namespace flag {
 
 void variables(Draft& draft, const Names& values) {
+  if (values[0].empty()) return;  // Toil passes an empty list
   for (const auto& [name, value] : parse_assignments(values[0])) {
     if (value) {
       draft.variables[name] = *value;

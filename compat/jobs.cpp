@@ -121,10 +121,20 @@ void for_each_job(Command& command, std::optional<Time> finished_since,
   std::inplace_merge(ids.begin(), ids.begin() + finished, ids.end());
   command.then([ids = std::move(ids), next = std::size_t{0}, visit = std::move(visit),
                 with_finished = finished_since.has_value()](Command& listing) mutable {
+    const State& state = listing.state();
+    auto following = state.jobs.end();
     for (int seen = 0; next < ids.size(); ++seen) {
       if (seen == jobs_in_a_slice || listing.has_printed_a_slice()) return Next::again;
-      const std::shared_ptr<const Job> job = find_job(listing.backend, ids[next++]);
-      if (job && (with_finished || !job->ended) && listing.may_see(*job)) visit(listing, *job);
+      const JobId id = ids[next++];
+      // Stepping is several times quicker than looking up, and is safe while nothing changes.
+      const auto live = following != state.jobs.end() && following->first == id ? following : state.jobs.find(id);
+      const std::uint64_t changes = state.changes;
+      const std::shared_ptr<const Job> past =
+          live == state.jobs.end() && with_finished ? find_job(listing.backend, id) : nullptr;
+      const Job* job = live != state.jobs.end() ? &live->second.job : past.get();
+      following = live != state.jobs.end() ? std::next(live) : live;
+      if (job != nullptr && listing.may_see(*job)) visit(listing, *job);
+      if (state.changes != changes) following = state.jobs.end();
     }
     return Next::done;
   });

@@ -6,25 +6,6 @@
 namespace oneq {
 namespace {
 
-const std::vector<CommandRow>& all_commands() {
-  static const std::vector<CommandRow> rows = [] {
-    std::vector<CommandRow> all;
-    for (const auto& some : {pbs::personality().commands, sge::personality().commands, maui::commands(),
-                             native::commands(), native::provider_commands(), native::site_commands()}) {
-      all.insert(all.end(), some.begin(), some.end());
-    }
-    return all;
-  }();
-  return rows;
-}
-
-const CommandRow* find_row(std::string_view name, Dialect dialect) {
-  const auto& rows = all_commands();
-  const auto row = std::ranges::find_if(
-      rows, [&](const CommandRow& each) { return each.name == name && speaks(each.speakers, dialect); });
-  return row == rows.end() ? nullptr : &*row;
-}
-
 Options options_for(const Invocation& call, Dialect dialect) {
   if (call.submission) return {};  // the command has read them already
   return read_options(call.arguments, find_row(call.command, dialect)->flags, facts(dialect).style);
@@ -61,6 +42,25 @@ Dialect choose_dialect(const Command& command) {
 
 }  // namespace
 
+const std::vector<CommandRow>& all_commands() {
+  static const std::vector<CommandRow> rows = [] {
+    std::vector<CommandRow> all;
+    for (const auto& some : {pbs::personality().commands, sge::personality().commands, maui::commands(),
+                             native::commands(), native::provider_commands(), native::site_commands()}) {
+      all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+  }();
+  return rows;
+}
+
+const CommandRow* find_row(std::string_view name, Dialect dialect) {
+  const auto& rows = all_commands();
+  const auto row = std::ranges::find_if(
+      rows, [&](const CommandRow& each) { return each.name == name && speaks(each.speakers, dialect); });
+  return row == rows.end() ? nullptr : &*row;
+}
+
 const Personality& personality_of(Dialect dialect) {
   return dialect == Dialect::sge ? sge::personality() : pbs::personality();
 }
@@ -69,15 +69,6 @@ void start_command(Command& command) {
   const Invocation& call = command.call;
   command.dialect = choose_dialect(command);
   const CommandRow* row = find_row(call.command, command.dialect);
-  const std::string first = call.arguments.empty() ? "" : call.arguments[0];
-  if (first == "--help" || first == "-help") {
-    return command.out("oneq {} ({})\nusage: {} {}\n", ONEQ_VERSION, facts(command.dialect).name, row->name,
-                       row->usage);
-  }
-  if (first == "--version") {
-    return command.out("{}{} (oneq)\n",
-                       command.dialect == Dialect::pbspro ? "pbs_version = " : "Version: ", ONEQ_VERSION);
-  }
   row->run(command, options_for(call, command.dialect));
 }
 

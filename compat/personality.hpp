@@ -59,6 +59,8 @@ std::vector<CommandRow> site_commands();
 
 const Personality& personality_of(Dialect dialect);
 
+const std::vector<CommandRow>& all_commands();
+const CommandRow* find_row(std::string_view name, Dialect dialect);
 /// Chooses the dialect, reads the flags and starts the command. May throw a `Need`.
 void start_command(Command& command);
 /// The names under which the q-commands are installed.

@@ -58,6 +58,7 @@ std::optional<Snapshot> Store::load() {
 void Store::write(const char* sql, std::initializer_list<Database::Parameter> parameters) {
   if (!database_.in_transaction()) database_.run("BEGIN");
   database_.run(sql, parameters);
+  ++writes_;
 }
 
 void Store::put(const Site& site, std::uint64_t next_job) {

@@ -40,6 +40,7 @@ class Store {
   void forget(JobId id);
 
   [[nodiscard]] bool has_uncommitted() const { return database_.in_transaction(); }
+  [[nodiscard]] std::uint64_t writes() const { return writes_; }
   void commit();
   void roll_back();
   [[nodiscard]] Database& database() { return database_; }
@@ -69,6 +70,7 @@ class Store {
   void write(const char* sql, std::initializer_list<Database::Parameter> parameters);
 
   Database database_;
+  std::uint64_t writes_ = 0;
 };
 
 }  // namespace oneq

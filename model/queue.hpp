@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "model/request.hpp"
+#include "model/rule.hpp"
 
 namespace oneq {
 
@@ -20,6 +21,8 @@ struct RunCeilings {
   std::optional<std::uint32_t> per_group;
   /// And what they may hold together, by what rules count.
   Values together;
+  /// Further limits, by the setting that each comes from.
+  ByName<std::vector<RuleSet>> stated;
 };
 
 /// A list of names that applies only while it is switched on.

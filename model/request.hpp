@@ -82,6 +82,8 @@ struct SetChoice {
     value         ///< a set for each value of `resource`, or for those in `values`
   };
   enum class Rank { as_listed, smallest, largest, fastest, most_even };
+  /// As `lapses_after`: it lapses at once if no set could ever hold the job, and otherwise never.
+  static constexpr Seconds only_if_none_fits{1LL << 40};
   By by = By::nothing;
   std::string resource;
   Names values;

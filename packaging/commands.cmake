@@ -20,8 +20,3 @@ foreach(dialect torque pbspro sge)
     oneq_link(libexec/oneq/${dialect}/bin ${command} ../../../../bin/qsub)
   endforeach()
 endforeach()
-
-add_executable(scheduler-bench bench/scheduler.cpp)
-set_target_properties(scheduler-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(scheduler-bench compat)
-set_source_files_properties(daemon/providers/providers.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)

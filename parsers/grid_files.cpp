@@ -85,7 +85,10 @@ Rule parse_rule(const Names& given) {
     filter.patterns = split(filter.each ? list.substr(1, list.size() - 2) : list, ",");
   }
   if (at + 2 != words.size()) refuse("a limit ends with \"to\" and ceilings, as in: limit users {{*}} to slots=8");
-  for (const auto& [name, value] : parse_assignments(words.back())) rule.ceilings[name].text = value.value_or("");
+  for (const auto& [name, value] : parse_assignments(words.back())) {
+    rule.ceilings[name].text = value.value_or("");
+    rule.written.push_back(name);
+  }
   return rule;
 }
 

@@ -114,7 +114,9 @@ class MauiReader {
     } else if (key_ == "SYSCFG" && !values_.empty()) {
       subject_ = "DEFAULT";
       configure(Party::user, nullptr);
-    } else if (!ranking_.set(key_, [&] { return value(); }) && std::ranges::none_of(inert_keys, is_key)) {
+    } else if (std::ranges::any_of(inert_keys, is_key)) {
+      file_.inert.push_back(fmt::format("{}: {} only tuned Maui itself", place_, key_));
+    } else if (!ranking_.set(key_, [&] { return value(); })) {
       Names known = MauiRanking::keys();
       for (const auto& [name, each] : handlers()) known.push_back(name);
       const std::string similar = suggestion(key_, known);

@@ -10,6 +10,8 @@ struct MauiFile {
   Policy policy;
   /// Settings that oneq knows but does not act on, each with its place.
   Names unsupported;
+  /// Settings that only tuned Maui itself.
+  Names inert;
 };
 
 MauiFile parse_maui(std::string_view text, std::string_view file);

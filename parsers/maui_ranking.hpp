@@ -10,7 +10,7 @@ namespace oneq {
 class MauiRanking {
  public:
   /// False for a key that is none of these.
-  bool set(const std::string& key, const std::function<std::string()>& value);
+  bool set(const std::string& written, const std::function<std::string()>& value);
   /// An attribute of `USERCFG[name]` and its like; the empty name is the default.
   bool set_standing(Party party, const std::string& name, const std::string& attribute, std::string_view text);
   bool set_reservation(const std::string& name, const std::string& attribute, std::string_view text);

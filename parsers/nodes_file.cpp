@@ -71,6 +71,8 @@ std::string print_entry(const NodeEntry& entry) {
   return join(words, " ");
 }
 
+bool ends_in_backslash(std::string_view text) { return trim(clean_text(text, "nodes")).ends_with('\\'); }
+
 /// A line of the file, with any lines that continue it.
 std::string_view take_line(std::string_view& rest, std::size_t& lines_taken) {
   std::size_t end = 0;
@@ -78,8 +80,8 @@ std::string_view take_line(std::string_view& rest, std::size_t& lines_taken) {
     const std::size_t start = end;
     end = std::min(rest.find_first_of("\r\n", start), rest.size() - 1) + 1;
     if (rest.substr(end - 1).starts_with("\r\n")) ++end;
-    const std::string_view line = trim(rest.substr(start, end - start));
-    continued = line.ends_with('\\') && line.find('#') == std::string_view::npos;
+    const std::string_view line = rest.substr(start, end - start);
+    continued = ends_in_backslash(line) && line.find('#') == std::string_view::npos;
   }
   const std::string_view line = rest.substr(0, end);
   rest.remove_prefix(end);
@@ -137,6 +139,7 @@ std::string rewrite_nodes_file(std::string_view text, const std::vector<NodeEntr
     for (const std::string& each : rewritten) result += each + line_end;
   }
   if (!unwritten.empty() && !result.empty() && !result.ends_with('\n')) result += line_end;
+  if (!unwritten.empty() && ends_in_backslash(result)) result += line_end;
   for (const NodeEntry& node : nodes) {
     if (unwritten.contains(lower(node.name))) result += print_entry(node) + line_end;
   }

@@ -101,8 +101,16 @@ QmgrCommand interpret(const std::vector<Items>& lists) {
                                                                             {"?", Verb::help},
                                                                             {"quit", Verb::quit},
                                                                             {"exit", Verb::quit}}};
-  static constexpr std::array<std::pair<std::string_view, Object>, 4> objects{
-      {{"server", Object::server}, {"queue", Object::queue}, {"node", Object::node}, {"resource", Object::resource}}};
+  static constexpr std::array<std::pair<std::string_view, Object>, 7> objects{{{"server", Object::server},
+                                                                               {"queue", Object::queue},
+                                                                               {"node", Object::node},
+                                                                               {"resource", Object::resource},
+                                                                               {"sched", Object::scheduler},
+                                                                               {"hook", Object::hook},
+                                                                               {"pbshook", Object::hook}}};
+  // Their commands have forms of their own, and are only ever refused.
+  if (lists.size() > 1 && lower(lists[1].front().attribute).ends_with("hook"))
+    return {.verb = Verb::set, .object = Object::hook};
   QmgrCommand command{.verb = keyword(lists[0], verbs, "command")};
   if (command.verb == Verb::help || command.verb == Verb::quit) return command;
   if (lists.size() < 2) refuse("the command needs an object: server, queue, node or resource");
@@ -110,11 +118,20 @@ QmgrCommand interpret(const std::vector<Items>& lists) {
 
   auto list = lists.begin() + 2;
   const bool assigns = command.verb == Verb::set || command.verb == Verb::create;
-  const bool lone_list_is_attributes = command.object == Object::server || command.verb == Verb::unset;
+  const bool lone_list_is_attributes =
+      command.object == Object::server || command.object == Object::scheduler || command.verb == Verb::unset;
   if (list != lists.end() && list->front().op == Operator::none && (lists.size() > 3 || !lone_list_is_attributes)) {
     for (const QmgrChange& item : *list++) command.names.push_back(item.attribute);
   }
   for (; list != lists.end(); ++list) {
+    // PBS Pro prints these without quotes.
+    if (assigns && !command.changes.empty() && command.changes.back().attribute == "default_qsub_arguments") {
+      Names items;
+      for (const QmgrChange& item : *list)
+        items.push_back(item.attribute + (item.op == Operator::none ? "" : "=" + item.value));
+      command.changes.back().value += " " + join(items, ",");
+      continue;
+    }
     for (const QmgrChange& change : assigns ? with_lists_joined(*list) : *list) {
       if (!assigns && change.op != Operator::none) refuse("only set and create take a value");
       command.changes.push_back(change);

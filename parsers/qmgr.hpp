@@ -15,7 +15,7 @@ struct QmgrChange {
 
 struct QmgrCommand {
   enum class Verb { active, create, erase, set, unset, list, print, help, quit };
-  enum class Object { none, server, queue, node, resource };
+  enum class Object { none, server, queue, node, resource, scheduler, hook };
   Verb verb = Verb::help;
   Object object = Object::none;
   Names names;

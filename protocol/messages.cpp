@@ -19,7 +19,7 @@ ONEQ_FIELDS(Launch, key, user, group, folder, environment, umask, program_umask,
 
 ONEQ_FIELDS(Submission, key, description, script, environment, is_retry, accepted)
 ONEQ_FIELDS(Invocation, version, command, arguments, dialect, sge_root_set, wants_advice, utc_offset, time_zone, folder,
-            supplied, submission, terminal, key)
+            supplied, submission, terminal, key, wants_colour)
 ONEQ_FIELDS(Need, kind, name, text)
 ONEQ_FIELDS(Output, stream, text)
 ONEQ_FIELDS(ShowFile, stream, file)
@@ -46,6 +46,7 @@ ONEQ_FIELDS(SignalRun, key, signal, is_suspension)
 ONEQ_FIELDS(StartTask, key, program, most_on_host, refusal, source, confirmation)
 ONEQ_FIELDS(SignalTask, key, channel, signal)
 ONEQ_FIELDS(Forget, key)
+ONEQ_FIELDS(Examination, channel, sent, users)
 ONEQ_FIELDS(SetLimits, key, limits)
 
 ONEQ_ENCODED(Message)

@@ -42,6 +42,8 @@ struct Invocation {
   std::optional<Terminal> terminal;
   /// Random, and the same when the command is repeated, so that it finds the tasks it started before.
   std::string key;
+  /// Whether standard output is a terminal that may be written to in colour.
+  bool wants_colour = false;
 };
 
 /// The command needs something that only the caller can give; it is invoked again with that.
@@ -257,9 +259,18 @@ struct Forget {
   RunKey key;
 };
 
-using Message = std::variant<Invocation, Need, Output, Finished, Attached, Data, Received, Resized, Closed, Progress,
-                             Report, Hello, Readings, Launch, StopRun, SignalRun, StartTask, Forget, Briefing, Accepted,
-                             SetLimits, JoinRequest, Dismissed, UsedElsewhere, Health, Attach, ShowFile, SignalTask>;
+/// `oneq doctor` asks an agent what is wrong with its machine. The answer is a `Closed`, with a finding on each line.
+struct Examination {
+  std::uint64_t channel = 0;
+  Time sent{};
+  /// Those who should have an account there.
+  Names users;
+};
+
+using Message =
+    std::variant<Invocation, Need, Output, Finished, Attached, Data, Received, Resized, Closed, Progress, Report, Hello,
+                 Readings, Launch, StopRun, SignalRun, StartTask, Forget, Briefing, Accepted, SetLimits, JoinRequest,
+                 Dismissed, UsedElsewhere, Health, Attach, ShowFile, SignalTask, Examination>;
 
 /// For `std::visit` with a lambda for each alternative.
 template <class... Handlers>

@@ -30,12 +30,16 @@ file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} conforman
 foreach(case IN LISTS cases)
   command_test(${case} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/run ${CMAKE_CURRENT_SOURCE_DIR}/${case})
 endforeach()
+# It looks at a $TMPDIR whose name every other first job of Grid Engine's has too.
+set_tests_properties(conformance/sge/job-environment.sh PROPERTIES RUN_SERIAL ON)
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} scenarios/* commands/* cluster/* clients/*)
 list(FILTER scripts EXCLUDE REGEX "\\.(sh|c|h|py)$")
 foreach(script IN LISTS scripts)
   command_test(${script} ${CMAKE_CURRENT_SOURCE_DIR}/as-quser ${CMAKE_CURRENT_SOURCE_DIR}/${script})
 endforeach()
+
+command_test(packaged ${CMAKE_CURRENT_SOURCE_DIR}/as-quser ${CMAKE_CURRENT_SOURCE_DIR}/packaged ${PROJECT_BINARY_DIR})
 
 # Real users and cgroups need real privilege, so these skip themselves without it.
 foreach(script many-users many-hosts-many-users control-group)

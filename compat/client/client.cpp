@@ -39,9 +39,7 @@ std::optional<Dialect> dialect_asked_for() {
 }
 
 bool submits_a_job(const Invocation& call) {
-  const bool asks_about_itself =
-      !call.arguments.empty() && contains(std::array{"--help", "-help", "--version"}, call.arguments[0]);
-  return contains(std::array{"qsub", "qrsh", "qlogin"}, call.command) && !asks_about_itself &&
+  return contains(std::array{"qsub", "qrsh", "qlogin"}, call.command) &&
          !(call.command == "qrsh" && contains(call.arguments, "-inherit"));
 }
 
@@ -197,6 +195,8 @@ Invocation make_invocation(std::string command, Names arguments) {
                   .time_zone = variable("TZ"),
                   .folder = current_folder(),
                   .key = random_hex(12)};
+  call.wants_colour = call.command.starts_with("oneq ") && ::isatty(STDOUT_FILENO) != 0 &&
+                      variable("NO_COLOR").empty() && variable("TERM") != "dumb";
   // A dash pasted from a web page.
   for (std::string& argument : call.arguments) {
     if (call.command != "oneq tm" && (argument.starts_with("\u2013") || argument.starts_with("\u2212")))

@@ -86,8 +86,9 @@ class Reading {
     if (job.name.empty()) refuse("a verifier took the job's name away");
     if (dialect_ != Dialect::sge) finish_pbs();
     advise_on_other_directives();
+    note_defaults();
     if (!job.interactive) note_folders();
-    return {{call_.key, std::move(job), script_, environment()}, std::move(draft_.advice)};
+    return {{call_.key, std::move(job), script_, environment()}, std::move(draft_.advice), std::move(settings_)};
   }
 
  private:
@@ -121,6 +122,7 @@ class Reading {
               .folder = call_.folder,
               .now = current_time()};
     draft_.job.interactive = call_.command != "qsub";
+    settings_.clear();
   }
 
   [[nodiscard]] bool takes_command(const Options& command_line) const {
@@ -143,9 +145,36 @@ class Reading {
         apply_file(read_file(option.values[0]), option.values[0], depth + 1);
       } else {
         at_place(place, [&] { apply_job_flag(draft_, option); });
+        note(option, place.empty() ? "the command line" : place);
       }
     }
     draft_.soft = false;
+  }
+
+  void note(const Option& option, const std::string& place) {
+    const auto stand = [&](const std::string& name, const std::string& text) {
+      const bool adds_up = contains(std::array{"v", "W", "hold_jid", "ac", "soft", "hard", "L"}, name) ||
+                           (name == "q" && dialect_ == Dialect::sge);
+      if (!adds_up) std::erase_if(settings_, [&](const GivenSetting& earlier) { return earlier.name == name; });
+      settings_.push_back({name, std::string(trim(text)), place});
+    };
+    if (option.name == "clear") settings_.clear();
+    if (option.name != "l") return stand(option.name, fmt::format("-{} {}", option.name, join(option.values, " ")));
+    const std::string flag = draft_.soft ? "-soft -l " : "-l ";
+    for (const auto& [name, value] : parse_assignments(option.values[0]))
+      stand(flag + name, flag + name + (value ? "=" + *value : ""));
+  }
+
+  void note_defaults() {
+    const Description& job = draft_.job;
+    const auto usual = [&](const char* name, const std::string& text) {
+      if (find_named(settings_, name) == nullptr) settings_.push_back({name, text, "default"});
+    };
+    usual("N", "-N " + job.name);
+    usual("q", dialect_ == Dialect::sge ? "any queue" : "the server's default queue");
+    usual("o", fmt::format("output in {}.oID", job.name));
+    if (job.join == Join::none) usual("e", fmt::format("errors in {}.eID", job.name));
+    if (job.start_folder.empty()) usual("wd", "it starts in the home folder");
   }
 
   void apply_line(const Line& line, const std::string& file, int depth) {
@@ -281,6 +310,7 @@ class Reading {
   Scripts& scripts_;
   std::string specs_;
   Draft draft_;
+  std::vector<GivenSetting> settings_;
   std::string script_;
   std::exception_ptr failure_;
   bool knows_command_line_ = false;
@@ -291,6 +321,11 @@ class Reading {
 
 }  // namespace
 
+std::optional<Dialect> default_dialect(const Home& home) {
+  const std::optional<std::string> name = read_file_if_present(home.dialect_file());
+  return name ? std::optional(parse_dialect(trim(*name))) : std::nullopt;
+}
+
 ReadJob read_job(const Invocation& call, const Home& home) {
   Scripts scripts;
   std::map<Dialect, Reading> readings;
@@ -298,17 +333,20 @@ ReadJob read_job(const Invocation& call, const Home& home) {
     return readings.try_emplace(dialect, dialect, call, home, scripts).first->second;
   };
   Candidates candidates;
-  candidates.prefer(call.command == "qsub" ? call.dialect : Dialect::sge);
-  candidates.narrow([&](Dialect dialect) { return has_word_flag(call.arguments, job_flag_specs(dialect), 2); });
-  for (const auto evidence :
-       {&Reading::knows_command_line, &Reading::has_directives, &Reading::succeeded, &Reading::typical}) {
-    candidates.narrow([&](Dialect dialect) { return (reading(dialect).*evidence)(); });
+  candidates.prefer(call.command == "qsub" ? call.dialect : Dialect::sge,
+                    "ONEQ_DIALECT or the command's folder asks for it");
+  candidates.narrow([&](Dialect dialect) { return has_word_flag(call.arguments, job_flag_specs(dialect), 2); },
+                    "only it has one of the flags");
+  for (const auto& evidence : {std::pair(&Reading::knows_command_line, "it knows the command line's flags"),
+                               {&Reading::has_directives, "the script has its directives"},
+                               {&Reading::succeeded, "it accepts the directives"},
+                               {&Reading::typical, "the requests are written in its way"}}) {
+    candidates.narrow([&](Dialect dialect) { return (reading(dialect).*evidence.first)(); }, evidence.second);
   }
-  const Dialect chosen = candidates.settle(call.sge_root_set, [&]() -> std::optional<Dialect> {
-    const std::optional<std::string> name = read_file_if_present(home.dialect_file());
-    return name ? std::optional(parse_dialect(trim(*name))) : std::nullopt;
-  });
-  return std::move(reading(chosen)).finish();
+  const Dialect chosen = candidates.settle(call.sge_root_set, [&] { return default_dialect(home); });
+  ReadJob job = std::move(reading(chosen)).finish();
+  job.dialect_because = candidates.reasons();
+  return job;
 }
 
 }  // namespace oneq

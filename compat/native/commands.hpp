@@ -2,10 +2,9 @@
 #pragma once
 
 #include "compat/command.hpp"
+#include "compat/native/table.hpp"
 
 namespace oneq::native {
-
-void print_table(Command& command, const std::vector<Names>& rows);
 
 // members.cpp
 void token(Command& command, const Options& options);
@@ -18,6 +17,7 @@ void trust_host(Command& command, const Options& options);
 void nodes(Command& command, const Options& options);
 void jobs(Command& command, const Options& options);
 void why(Command& command, const Options& options);
+void doctor(Command& command, const Options& options);
 void backup(Command& command, const Options& options);
 void wait(Command& command, const Options& options);
 void logs(Command& command, const Options& options);

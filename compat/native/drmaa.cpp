@@ -106,7 +106,7 @@ class Follower {
   bool is_ready_ = false;
 };
 
-int state_of(Command& command, const Job& job, Index task) {
+int drmaa_state(Command& command, const Job& job, Index task) {
   if (const Run* run = command.state().find_run(job.id, task)) {
     if (!run->suspended_by_queue) return run->suspended_by_hand ? DRMAA_PS_USER_SUSPENDED : DRMAA_PS_RUNNING;
     return run->suspended_by_hand ? DRMAA_PS_USER_SYSTEM_SUSPENDED : DRMAA_PS_SYSTEM_SUSPENDED;
@@ -125,7 +125,7 @@ int state_of(Command& command, const Job& job, Index task) {
 void tell_state(Command& command, const std::string& id) {
   const auto [job, tasks] = named_tasks(command, id);
   if (tasks.size() > 1) refuse(Kind::unknown_job, "job {} is a bulk job, and each of its tasks has a state", id);
-  command.out("state {}\n", state_of(command, *job, tasks.front()));
+  command.out("state {}\n", drmaa_state(command, *job, tasks.front()));
 }
 
 /// False if none of the tasks is in a state for it.

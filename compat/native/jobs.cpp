@@ -3,6 +3,7 @@
 #include <boost/json.hpp>
 
 #include "compat/native/commands.hpp"
+#include "compat/native/states.hpp"
 #include "compat/reasons.hpp"
 
 namespace oneq::native {
@@ -10,53 +11,84 @@ namespace {
 
 namespace json = boost::json;
 
-std::string_view state_of(const State& state, const Job& job, Time now) {
-  static constexpr std::array<std::string_view, 8> names{"queued",  "held",      "deferred", "error",
-                                                         "running", "suspended", "stopping", "finished"};
-  if (job.ended) return job.failed.empty() ? "finished" : "failed";
-  const Index task = job.running.empty() ? job.waiting.front() : job.running.front();
-  return names.at(static_cast<std::size_t>(task_state(state, job, task, now)));
+bool runs_on(const State& state, const Job& job, const Filter& hosts) {
+  for (auto run = state.runs.lower_bound({job.id}); run != state.runs.end() && run->first.job == job.id; ++run) {
+    if (hosts.admits_any(run->second.allocation.hosts())) return true;
+  }
+  return false;
 }
+
+/// The columns are as wide as any row could need, since rows leave before the last is known.
+class Rows {
+ public:
+  explicit Rows(const State& state) : id_width_(std::max<std::size_t>(std::to_string(state.next_job).size(), 7)) {
+    for (const std::string& user : state.tally.users()) owner_width_ = std::max(owner_width_, user.size());
+  }
+
+  void print(Command& command, const std::array<std::string_view, 6>& cells) const {
+    const std::string line = fmt::format("{:<{}} {:<8} {:<16.16} {:<{}} {} {}", cells[0], id_width_, cells[1], cells[2],
+                                         cells[3], owner_width_, state_cell(command, cells[4], 9), cells[5]);
+    command.out("{}\n", trim(line));
+  }
+
+ private:
+  std::size_t id_width_;
+  std::size_t owner_width_ = 10;
+};
 
 }  // namespace
 
 void jobs(Command& command, const Options& options) {
-  constexpr std::string_view row = "{:<7} {:<8} {:<16.16} {:<10} {:<9} {}\n";
+  Names known{"finished", "failed"};
+  known.insert(known.begin(), live_job_states.begin(), live_job_states.end());
+  const Filter states = Filter::of_states(options, known);
   const bool as_json = options.has("-json");
-  as_json ? command.out("[") : command.out(row, "JOB", "DIALECT", "NAME", "OWNER", "STATE", "WHERE OR WHY");
-  const auto since = options.has("-all") ? std::optional(Time{}) : std::nullopt;
-  for_each_job(command, since, [as_json, row, first = true](Command& listing, const Job& job) mutable {
-    const auto runs = latest_runs(listing.backend, job,
-                                  job.running.empty() ? job.tasks().lowest(job.ended ? 1 : 0) : job.running.lowest(1));
-    const Run* run = runs.empty() ? nullptr : &runs.begin()->second;
-    const std::string reason =
-        job.waiting.empty() ? job.remark : join(waiting_reasons(listing.backend, job, {}, listing.now), "; ");
-    const std::string_view state = state_of(listing.state(), job, listing.now);
-    const std::string_view dialect = facts(job.description.dialect).name;
-    if (!as_json) {
-      std::string where = run != nullptr ? describe_allocation(run->allocation) : reason;
-      if (job.is_array())
-        where =
-            fmt::format("{} of {} tasks done; {}", (job.tasks() - job.unfinished()).size(), job.tasks().size(), where);
-      return listing.out(fmt::runtime(row), number(job.id), dialect, job.description.name, job.demand.owner, state,
-                         where);
-    }
-    const json::object tasks{{"total", job.tasks().size()},
-                             {"waiting", job.waiting.size()},
-                             {"running", job.running.size()},
-                             {"failed", job.failed.size()}};
-    const json::object listed{{"id", number(job.id)},
-                              {"dialect", dialect},
-                              {"name", job.description.name},
-                              {"owner", job.demand.owner},
-                              {"state", state},
-                              {"queue", queue_of(job, run)},
-                              {"slots", run != nullptr ? run->allocation.slots() : job.demand.request.least_slots()},
-                              {"hosts", json::value_from(run != nullptr ? run->allocation.hosts() : Names{})},
-                              {"tasks", tasks},
-                              {"reason", reason}};
-    listing.out("{}{}", std::exchange(first, false) ? "" : ",", json::serialize(listed));
-  });
+  const Rows rows(command.state());
+  as_json ? command.out("[") : rows.print(command, {"JOB", "DIALECT", "NAME", "OWNER", "STATE", "WHERE OR WHY"});
+  const bool with_finished =
+      options.has("-all") || (options.has("-state") && states.admits_any({"finished", "failed"}));
+  for_each_job(
+      command, with_finished ? std::optional(Time{}) : std::nullopt,
+      [as_json, rows, states, users = Filter(options, "-user"), names = Filter(options, "-name"),
+       queues = Filter(options, "-queue"), hosts = Filter(options, "-node"),
+       first = true](Command& listing, const Job& job) mutable {
+        const std::string_view state = state_of(listing.state(), job, listing.now);
+        if (!users.admits(job.demand.owner) || !names.admits(job.description.name) ||
+            !states.admits(std::string(state)))
+          return;
+        if (!hosts.is_open() && !runs_on(listing.state(), job, hosts)) return;
+        const auto runs = latest_runs(
+            listing.backend, job, job.running.empty() ? job.tasks().lowest(job.ended ? 1 : 0) : job.running.lowest(1));
+        const Run* run = runs.empty() ? nullptr : &runs.begin()->second;
+        if (!queues.admits(queue_of(job, run))) return;
+        const std::string reason =
+            job.waiting.empty() ? job.remark : join(waiting_reasons(listing.backend, job, {}, listing.now), "; ");
+        const std::string_view dialect = facts(job.description.dialect).name;
+        if (!as_json) {
+          std::string where = run != nullptr ? describe_allocation(run->allocation) : reason;
+          if (job.is_array())
+            where = fmt::format("{} of {} tasks done; {}", (job.tasks() - job.unfinished()).size(), job.tasks().size(),
+                                where);
+          return rows.print(
+              listing, {std::to_string(number(job.id)), dialect, job.description.name, job.demand.owner, state, where});
+        }
+        const json::object tasks{{"total", job.tasks().size()},
+                                 {"waiting", job.waiting.size()},
+                                 {"running", job.running.size()},
+                                 {"failed", job.failed.size()}};
+        const json::object listed{
+            {"id", number(job.id)},
+            {"dialect", dialect},
+            {"name", job.description.name},
+            {"owner", job.demand.owner},
+            {"state", state},
+            {"queue", queue_of(job, run)},
+            {"slots", run != nullptr ? run->allocation.slots() : job.demand.request.least_slots()},
+            {"hosts", json::value_from(run != nullptr ? run->allocation.hosts() : Names{})},
+            {"tasks", tasks},
+            {"reason", reason}};
+        listing.out("{}{}", std::exchange(first, false) ? "" : ",", json::serialize(listed));
+      });
   if (as_json) command.then([](Command& listing) { return listing.out("]\n"), Command::Next::done; });
 }
 

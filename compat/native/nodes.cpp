@@ -2,19 +2,12 @@
 
 #include "compat/hosts.hpp"
 #include "compat/native/commands.hpp"
+#include "compat/native/states.hpp"
 
 namespace oneq::native {
 namespace {
 
 namespace json = boost::json;
-
-std::string_view state_of(const Machine& machine) {
-  if (machine.node.leaving) return "draining";
-  if (machine.node.offline) return "offline";
-  if (!machine.up()) return "down";
-  if (machine.runs.empty()) return "idle";
-  return machine.busy_slots.size() >= machine.node.declared.slots ? "full" : "busy";
-}
 
 std::vector<std::pair<std::string_view, Names>> properties_by_source(const Host& host) {
   const Node& node = host.node();
@@ -26,10 +19,22 @@ std::vector<std::pair<std::string_view, Names>> properties_by_source(const Host&
 /// Empty if it is down, or is the server's own machine.
 std::string address_of(const Machine& machine) { return machine.up() ? machine.agent->address : ""; }
 
+using Choice = std::function<bool(const Host&)>;
+
+Choice choice_in(const Options& options) {
+  return [states = Filter::of_states(options, {node_states.begin(), node_states.end()}),
+          names = Filter(options, "-name"), properties = Filter(options, "-property")](const Host& host) {
+    return states.admits(std::string(state_of(*host.machine))) && names.admits(host.node().name) &&
+           (properties.is_open() || properties.admits_any({host.properties.begin(), host.properties.end()}) ||
+            properties.admits_any({host.groups.begin(), host.groups.end()}));
+  };
+}
+
 /// Free slots are those on nodes that take jobs.
-void print_properties(Command& command) {
+void print_properties(Command& command, const Choice& is_chosen) {
   ByName<std::array<std::uint64_t, 3>> totals;
   for (const Host& host : command.layout().hosts) {
+    if (!is_chosen(host)) continue;
     const Machine& machine = *host.machine;
     const std::uint64_t slots = machine.node.declared.slots;
     const bool is_open = machine.up() && !machine.node.offline && !machine.node.leaving;
@@ -48,10 +53,11 @@ void print_properties(Command& command) {
 }
 
 /// In Open MPI's form. Addresses come first, since the names may be in no DNS.
-void print_host_file(Command& command) {
-  for (const auto& [id, machine] : command.state().machines) {
+void print_host_file(Command& command, const Choice& is_chosen) {
+  for (const Host& host : command.layout().hosts) {
+    const Machine& machine = *host.machine;
     const Node& node = machine.node;
-    if (!machine.up() || node.offline || node.leaving) continue;
+    if (!machine.up() || node.offline || node.leaving || !is_chosen(host)) continue;
     command.out("{} slots={} # {}\n", address_of(machine).empty() ? node.name : address_of(machine),
                 node.declared.slots, node.name);
   }
@@ -60,12 +66,14 @@ void print_host_file(Command& command) {
 }  // namespace
 
 void nodes(Command& command, const Options& options) {
-  if (options.has("-hostfile")) return print_host_file(command);
+  const Choice is_chosen = choice_in(options);
+  if (options.has("-hostfile")) return print_host_file(command, is_chosen);
   json::array listed;
   std::vector<Names> rows{{"NODE", "STATE", "SLOTS", "MEMORY", "GPUS", "PROPERTIES", "NOTE"}};
   const Layout& layout = command.layout();
   for (std::uint32_t index = 0; index < layout.hosts.size(); ++index) {
     const Host& host = layout.hosts[index];
+    if (!is_chosen(host)) continue;
     const Machine& machine = *host.machine;
     const Node& node = machine.node;
     const auto memory = static_cast<std::uint64_t>(node.total_memory().value_or(0));
@@ -101,10 +109,12 @@ void nodes(Command& command, const Options& options) {
   }
   for (const Member& member : Registry(command.backend.store()).members()) {
     const bool is_up = command.state().agents.contains(lower(member.name));
-    if (member.login_only) rows.push_back({member.name, is_up ? "login" : "login,down", "", "", "", "", ""});
+    if (member.login_only && !options.has("-state") && !options.has("-property") &&
+        Filter(options, "-name").admits(member.name))
+      rows.push_back({member.name, is_up ? "login" : "login,down", "", "", "", "", ""});
   }
   options.has("-json") ? command.out("{}\n", json::serialize(listed)) : print_table(command, rows);
-  if (!options.has("-json")) print_properties(command);
+  if (!options.has("-json")) print_properties(command, is_chosen);
   for (const std::string& problem : command.backend.problems()) command.err("{}\n", problem);
 }
 

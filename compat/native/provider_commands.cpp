@@ -132,7 +132,7 @@ void set_paused(Command& command, const Options& options) {
   announce(command);
 }
 
-std::string_view state_of(const Provider& provider, Time now) {
+std::string_view standing_of(const Provider& provider, Time now) {
   if (provider.removed) return "leaving";
   if (provider.paused) return "paused";
   return now < provider.retry_at() || !provider.obstacle.empty() ? "waiting" : "active";
@@ -158,7 +158,7 @@ void list(Command& command, const Options& options) {
   if (options.has("-machines")) return list_machines(command, providers);
   std::vector<Names> rows{{"PROVIDER", "KIND", "STATE", "CORES", "NODES", "COMING", "LEAVING", "LAST ERROR"}};
   for (const Provider& each : providers) {
-    rows.push_back({each.name, each.kind, std::string(state_of(each, command.now)), std::to_string(each.shape.cores),
+    rows.push_back({each.name, each.kind, std::string(standing_of(each, command.now)), std::to_string(each.shape.cores),
                     fmt::format("{}/{}", each.count(Phase::working), each.terms.max_nodes),
                     std::to_string(each.count(Phase::coming)), std::to_string(each.count(Phase::leaving)),
                     each.error.empty() ? "" : command.time_text(each.error_at, "%FT%T ") + each.error});

@@ -1,6 +1,8 @@
 #include "compat/pbs/admission.hpp"
 
+#include "compat/pbs/extras.hpp"
 #include "compat/pbs/ids.hpp"
+#include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/reasons.hpp"
 #include "compat/reserving.hpp"
@@ -26,7 +28,7 @@ void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
   const bool shaped = has("nodes") || has("select") || has("procs") || has("ncpus");
   const auto offer = [&](const std::string& name, const Value& value) {
     const bool is_shape = contains(std::array{"nodes", "select", "procs", "ncpus"}, name);
-    const bool clashes = (is_shape && (shaped || has("select"))) || (name == "mem" && has("select")) ||
+    const bool clashes = (is_shape && (shaped || has("select"))) || (has("select") && is_for_chunks(site, name)) ||
                          (name == "select" && (has("nodes") || has("ncpus") || has("mem")));
     if (clashes || name == "nodect" || name == "procct") return;
     resources.try_emplace(name, print_value(value, resource_type(site, name), Notation::pbs));
@@ -49,6 +51,10 @@ std::optional<Amount> amount_of(const Site& site, const Job& job, const std::str
     return job.description.resources.contains("procs") ? 1 : request.least_pieces();
   if (name == "procct" || name == "ncpus") return request.least_slots();
   Amount total = 0;
+  for (const Chunk& chunk : request.chunks) {
+    if (const Amount* each = find_in(chunk.consumes, name)) total += chunk.least * *each;
+  }
+  if (total > 0) return total;
   for (const Chunk& chunk : request.chunks) total += chunk.least * (name == "mem" ? chunk.memory : chunk.gpus);
   if ((name == "mem" || name == "gpus" || name == "ngpus") && total > 0 && !job.description.resources.contains(name))
     return total;
@@ -114,28 +120,41 @@ void check_kind(const Queue& queue, const Description& description) {
   }
 }
 
-void check_room(const Command& command, const Queue& queue, const Job& job) {
-  const auto check = [&](const std::string& limit, bool in_queue, bool of_user) {
-    if (limit.empty() || parse_count(limit) == 0) return;
-    std::uint64_t count = job.tasks().size();
-    for (const auto& [id, live] : command.state().jobs) {
-      const Demand& other = live.job.demand;
-      if (id != job.id && (!in_queue || other.queue == queue.name) && (!of_user || other.owner == job.demand.owner)) {
-        count += live.job.waiting.size() + live.job.running.size();
-      }
-    }
-    if (count <= parse_count(limit)) return;
-    refuse(Kind::queue_full, "{} allows {} jobs{}", in_queue ? "queue " + queue.name : "the server", limit,
-           of_user ? " for each user" : "");
-  };
-  check(queue.option("max_queuable"), true, false);
-  check(queue.option("max_user_queuable"), true, true);
-  check(setting_or(command.site().options, "max_user_queuable"), false, true);
+/// A job stays within one set of the nodes that have the same value, unless no set could ever hold it.
+void group_nodes(const Site& site, const Queue& queue, Request& request) {
+  const std::string key = queue.option("node_group_key", setting_or(site.options, "node_group_key"));
+  if (request.sets.by != SetChoice::By::nothing || key.empty() ||
+      setting_or(site.options, "node_group_enable") != "True")
+    return;
+  request.sets = {.by = SetChoice::By::value,
+                  .resource = key,
+                  .rank = SetChoice::Rank::smallest,
+                  .lapses_after = SetChoice::only_if_none_fits};
+}
+
+/// What a chunk has unless it says otherwise. A job without `select` is one chunk of one processor.
+void add_chunk_defaults(const Site& site, const Queue& queue, Description& description) {
+  constexpr std::string_view family = "default_chunk.";
+  Settings defaults;
+  for (const auto& [name, value] : site.options) {
+    if (name.starts_with(family)) defaults[name.substr(family.size())] = value;
+  }
+  for (const auto& [name, setting] : queue.options) {
+    if (name.starts_with(family)) defaults[name.substr(family.size())] = setting.value;
+  }
+  description.extras.erase(std::string(extra::chunk_defaults));
+  if (description.resources.contains("select")) {
+    if (!defaults.empty()) description.extras[std::string(extra::chunk_defaults)] = join_assignments(defaults);
+  } else if (description.dialect == Dialect::pbspro) {
+    defaults.erase("ncpus");
+    description.resources.merge(defaults);
+  }
 }
 
 void assess(Command& command, Job& job, const Queue& queue) {
   job.demand.queue = queue.name;
   job.demand.request = make_request(command.layout(), job.description);
+  group_nodes(command.site(), queue, job.demand.request);
   job.demand.service = asked_service(job.description);
   const auto& reservations = command.site().reservations;
   const auto own = std::ranges::find(reservations, queue.name, &Reservation::queue);
@@ -164,6 +183,7 @@ void enter(Command& command, Job& job, const Queue& queue, Names route) {
   check_room(command, queue, job);
   if (!queue.routes.value_or(false)) {
     add_defaults(site, queue, job.description.resources);
+    add_chunk_defaults(site, queue, job.description);
     assess(command, job, queue);
     return check_possible(command, job);
   }
@@ -202,6 +222,14 @@ ByName<bool> job_kinds(const Description& description) {
           {"fault_tolerant", tolerant},
           {"fault_intolerant", !tolerant},
           {"job_array", description.array.has_value()}};
+}
+
+Description default_description(const std::string& arguments) {
+  Draft draft{.job = {.dialect = Dialect::pbspro}};
+  const Options options = read_options(split(arguments, " "), "A: j: k: l: m: M: P: q: r: S: W:", OptionStyle::letters);
+  if (!options.operands.empty()) refuse("\"{}\" follows no option", options.operands[0]);
+  for (const Option& option : options.given) apply_job_flag(draft, option);
+  return std::move(draft.job);
 }
 
 void enqueue(Command& command, Job& job, const Queue& queue) { enter(command, job, queue, {}); }

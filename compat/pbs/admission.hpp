@@ -12,6 +12,9 @@ void enqueue(Command& command, Job& job, const Queue& queue);
 /// Which of the types that a queue can disallow a job is of.
 ByName<bool> job_kinds(const Description& description);
 
+/// What `default_qsub_arguments` says. Refuses flags that only the submitting command could act on.
+Description default_description(const std::string& arguments);
+
 /// Works out the demand of a job that stays in its queue.
 void reassess(Command& command, Job& job);
 

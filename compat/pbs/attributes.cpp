@@ -1,9 +1,11 @@
 #include "compat/pbs/attributes.hpp"
 
 #include "compat/pbs/admission.hpp"
+#include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/resources.hpp"
 #include "parsers/nodes_file.hpp"
+#include "parsers/pbs_limits.hpp"
 #include "parsers/requests.hpp"
 
 namespace oneq::pbs {
@@ -173,6 +175,53 @@ Attribute<Object> capacity_family(Values& (*values_of)(Object&)) {
           }};
 }
 
+/// A family of settings that are kept among the object's options. `take` checks one, and returns it as it is kept.
+template <class Object>
+Attribute<Object> option_family(std::string_view name, typename Attribute<Object>::Shape shape,
+                                std::function<std::string(Object&, const Edit&)> take) {
+  return {name, shape,
+          [name](const Object& object, const Site& /*site*/) {
+            Settings texts;
+            for (const auto& [key, text] : object.options) {
+              if (name.ends_with('.') ? key.starts_with(name) : key == name)
+                texts[key.substr(name.size())] = option_text(text);
+            }
+            return texts;
+          },
+          [name, take](Object& object, Edit& edit) {
+            const std::string key = std::string(name) + edit.member;
+            const std::string text = take(object, edit);
+            object.options.erase(key);
+            if (!text.empty()) option_text(object.options[key]) = text;
+          }};
+}
+
+/// What PBS Pro's server and its queues both have.
+template <class Object>
+void add_pbspro_rows(AttributeTable<Object>& table) {
+  using Shape = typename Attribute<Object>::Shape;
+  table.push_back(option_family<Object>("default_chunk.", Shape::word, [](Object& /*object*/, const Edit& edit) {
+    return edit.text ? amount_given(edit).text : "";
+  }));
+  for (const std::string_view name : {"max_queued", "queued_jobs_threshold", "max_run", "max_run_res."}) {
+    table.push_back(option_family<Object>(name, Shape::list, [name](Object& object, const Edit& edit) {
+      std::string queue;
+      if constexpr (std::is_same_v<Object, Queue>) queue = object.name;
+      std::vector<RuleSet> rules = run_limit_rules(edit.site.read(), queue, edit.member, edit.text.value_or(""));
+      object.ceilings.stated.erase(std::string(name) + edit.member);
+      if (name.starts_with("max_run") && !rules.empty())
+        object.ceilings.stated[std::string(name) + edit.member] = std::move(rules);
+      Names entries;
+      for (const EntityLimit& limit : parse_entity_limits(edit.text.value_or(""))) entries.push_back(limit.text());
+      return join(entries, ",");
+    }));
+  }
+  table.push_back(option_family<Object>("node_group_key", Shape::list, [](Object& /*object*/, const Edit& edit) {
+    for (const std::string& name : split(edit.text.value_or(""), ", ")) resource_type(edit.site.read(), name);
+    return tidy(Form::list, edit.text.value_or(""));
+  }));
+}
+
 void set_extra_resources(Site& site, Edit& edit) {
   option<Site>("extra_resc", Form::list).write(site, edit);
   for (const std::string& name : split(edit.text.value_or(""), ", ")) {
@@ -257,6 +306,7 @@ Attribute<Queue> queue_defaults() {
 
 void set_node_resource(Node& node, Edit& edit) {
   const bool own = find_resource(edit.site.read(), edit.member) == nullptr;
+  if (own && contains(std::array{"arch", "host", "vnode", "vmem"}, edit.member)) return;  // the node itself says
   if (own && edit.member == "mem") {
     node.memory = edit.text ? std::optional(parse_value(*edit.text, ValueType::size, Notation::pbs)) : std::nullopt;
   } else if (own && edit.member == "ncpus") {
@@ -272,7 +322,7 @@ void set_node_resource(Node& node, Edit& edit) {
 void set_node_state(Node& node, Edit& edit) {
   const Names states = split(lower(edit.text.value_or("")), ", ");
   for (const std::string& state : states) {
-    if (!contains(std::array{"free", "offline", "down", "job-exclusive", "busy", "state-unknown"}, state))
+    if (!contains(std::array{"free", "offline", "down", "job-exclusive", "job-busy", "busy", "state-unknown"}, state))
       refuse("\"{}\" is not free or offline", state);
   }
   node.offline = contains(states, "offline") || states == Names{"down"};
@@ -344,6 +394,42 @@ const AttributeTable<Site>& server_attributes() {
          [](const Site& site, const Site& /*same*/) { return only(site.bind_cores ? std::nullopt : text_of(false)); },
          [](Site& site, Edit& edit) { site.bind_cores = parse_boolean(edit.text.value_or("true")); }},
     };
+    add_pbspro_rows(rows);
+    rows.insert(
+        rows.end(),
+        {option<Site>("node_group_enable", Form::flag), option<Site>("resv_enable", Form::flag, true),
+         option<Site>("acl_resv_user_enable", Form::flag, true), option<Site>("acl_resv_users", Form::list, true),
+         option_family<Site>("default_qsub_arguments", Shape::word,
+                             [](Site& /*site*/, const Edit& edit) {
+                               return default_description(edit.text.value_or("")), edit.text.value_or("");
+                             }),
+         option_family<Site>("backfill_depth", Shape::number, [](Site& site, const Edit& edit) {
+           site.ranking.depth = parse_count(edit.text.value_or("1"));
+           return edit.text.value_or("");
+         })});
+    add_inert(rows, Form::word,
+              {"flatuid",
+               "eligible_time_enable",
+               "max_concurrent_provision",
+               "max_job_sequence_id",
+               "pbs_license_min",
+               "pbs_license_max",
+               "pbs_license_linger_time",
+               "pbs_license_info",
+               "power_provisioning",
+               "python_restart_max_hooks",
+               "python_restart_max_objects",
+               "python_restart_min_interval",
+               "rpp_retry",
+               "rpp_highwater",
+               "rpp_max_pkt_check",
+               "jobscript_max_size",
+               "reserve_retry_time",
+               "reserve_retry_init",
+               "resv_post_processing_time",
+               "job_requeue_timeout",
+               "acl_host_moms_enable",
+               "mailer"});
     add_inert(rows, Form::list, {"acl_hosts", "authorized_users", "dont_write_nodes_file"});
     add_inert(rows, Form::count,
               {"log_events",
@@ -438,6 +524,7 @@ const AttributeTable<Queue>& queue_attributes() {
         option<Queue>("keep_completed", Form::count),
         field<Queue, &Queue::destinations>("route_destinations"),
     };
+    add_pbspro_rows(rows);
     add_inert(rows, Form::flag, {"route_held_jobs", "route_waiting_jobs", "is_transit", "alt_router", "ghost_queue"});
     add_inert(rows, Form::count, {"route_retry_time", "route_lifetime"});
     add_inert(rows, Form::word, {"checkpoint_dir", "checkpoint_min", "checkpoint_defaults"});
@@ -469,7 +556,8 @@ const AttributeTable<Node>& node_attributes() {
          }},
         {"ntype", Shape::word, [](const Node& /*node*/, const Site& /*site*/) { return only("cluster"); },
          [](Node& /*node*/, Edit& edit) {
-           if (edit.text.value_or("cluster") != "cluster") refuse("only nodes of type cluster are supported");
+           if (edit.text.value_or("cluster") != "cluster" && edit.text != "PBS")
+             refuse("only nodes of type cluster are supported");
          }},
         field<Node, &Node::note>("note"),
         {"comment", Shape::word, [](const Node& /*node*/, const Site& /*site*/) { return Settings{}; },
@@ -488,7 +576,14 @@ const AttributeTable<Node>& node_attributes() {
          set_node_resource},
     };
     add_inert(rows, Form::count, {"mom_service_port", "mom_manager_port", "num_node_boards"});
-    add_inert(rows, Form::word, {"power_state", "numa_board_str"});
+    add_inert(rows, Form::word,
+              {"power_state", "numa_board_str", "Mom", "Port", "resv_enable", "pcpus", "last_state_change_time",
+               "last_used_time"});
+    rows.push_back(option_family<Node>("sharing", Shape::word, [](Node& /*node*/, const Edit& edit) {
+      if (edit.text.value_or("default_shared") != "default_shared")
+        refuse("only default_shared is supported; NODECFG ACCESS in maui.cfg keeps a node for one job");
+      return std::string();
+    }));
     return rows;
   }();
   return table;
@@ -501,12 +596,13 @@ const AttributeTable<Resource>& resource_attributes() {
        [](const Resource& resource, const Site& /*site*/) {
          const auto named =
              std::ranges::find_if(resource_types, [&](const auto& entry) { return entry.second == resource.type; });
-         return only(named != resource_types.end() ? named->first : "string");
+         return only(setting_or(resource.options, "pbs type", named != resource_types.end() ? named->first : "string"));
        },
        [](Resource& resource, Edit& edit) {
          const ValueType* type = find_in(resource_types, lower(edit.text.value_or("string")));
          if (type == nullptr) refuse("\"{}\" is not boolean, long, float, size, string or string_array", *edit.text);
          resource.type = *type;
+         resource.options["pbs type"] = lower(edit.text.value_or("string"));
          resource.relation =
              *type == ValueType::text || *type == ValueType::boolean ? Relation::equal : Relation::at_most;
        },

@@ -68,6 +68,6 @@ Attributes server_status(Command& command);
 Attributes queue_status(Command& command, const Queue& queue);
 Attributes node_status(Command& command, const Machine& machine);
 /// `free`, `job-exclusive`, or any of `down` and `offline`.
-std::string node_state(const State& state, const Machine& machine);
+std::string node_state(const Command& command, const Machine& machine);
 
 }  // namespace oneq::pbs

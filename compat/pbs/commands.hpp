@@ -26,6 +26,10 @@ void qstat(Command& command, const Options& options);
 void summarise_queues(Command& command, const Options& options);
 void qselect(Command& command, const Options& options);
 void tracejob(Command& command, const Options& options);
+void pbs_rsub(Command& command, const Options& options);
+void pbs_rstat(Command& command, const Options& options);
+void pbs_rdel(Command& command, const Options& options);
+
 void qmgr(Command& command, const Options& options);
 void pbsnodes(Command& command, const Options& options);
 

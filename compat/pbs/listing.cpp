@@ -30,17 +30,6 @@ Seconds keep_completed(const Site& site, const Queue* queue) {
 
 std::string kibibytes(Amount bytes) { return fmt::format("{:.0f}kb", bytes / kibibyte); }
 
-std::string exec_vnode(const Job& job, const Allocation& allocation) {
-  Names pieces;
-  for (const Share& share : allocation.shares) {
-    const Chunk& chunk = job.demand.request.chunks[share.chunk];
-    pieces.insert(pieces.end(), share.pieces,
-                  fmt::format("({}:ncpus={}{})", share.host, chunk.slots,
-                              chunk.memory > 0 ? ":mem=" + kibibytes(chunk.memory) : ""));
-  }
-  return join(pieces, "+");
-}
-
 /// Gathers `qstat -f`'s attributes in the originals' order, on which some tools rely.
 class Lister {
  public:
@@ -99,7 +88,7 @@ class Lister {
     add("depend", dependency_text(command_, job_));
     add("Error_Path", path(description_.error));
     if (run_ != nullptr) add("exec_host", exec_host(run_->allocation, command_.dialect));
-    if (run_ != nullptr && !torque_) add("exec_vnode", exec_vnode(job_, run_->allocation));
+    if (run_ != nullptr && !torque_) add("exec_vnode", exec_vnode(job_.demand.request, run_->allocation));
     add_time("Execution_Time", description_.not_before);
     add("group_list", description_.group);
     add("Hold_Types", hold_letters(command_.state(), listed_));
@@ -136,6 +125,11 @@ class Lister {
 
   void add_the_rest() {
     add("comment", comment_on(command_, listed_));
+    const Plan* plan = torque_ || listed_.state != 'Q' ? nullptr : command_.backend.scheduler().protected_plan(job_.id);
+    if (plan != nullptr && plan->start < some_day) {
+      add("estimated.exec_vnode", exec_vnode(job_.demand.request, plan->allocation));
+      add_time("estimated.start_time", plan->start);
+    }
     if (listed_.state != 'H' && listed_.state != 'W')
       add_time("etime", std::max(job_.submitted, description_.not_before.value_or(Time{})));
     const char* status = torque_ ? "exit_status" : "Exit_status";
@@ -245,6 +239,19 @@ std::string exec_host(const Allocation& allocation, Dialect dialect) {
   return join(parts, "+");
 }
 
+std::string exec_vnode(const Request& request, const Allocation& allocation) {
+  Names pieces;
+  for (const Share& share : allocation.shares) {
+    const Chunk& chunk = request.chunks[share.chunk];
+    std::string piece = fmt::format("({}:ncpus={}", share.host, chunk.slots);
+    if (chunk.memory > 0) piece += ":mem=" + kibibytes(chunk.memory);
+    if (chunk.gpus > 0) piece += fmt::format(":ngpus={}", chunk.gpus);
+    for (const auto& [name, amount] : chunk.consumes) piece += fmt::format(":{}={:.15g}", name, amount);
+    pieces.insert(pieces.end(), share.pieces, piece + ")");
+  }
+  return join(pieces, "+");
+}
+
 Settings resources_used(const Run& run, Time now) {
   return {{"cput", print_duration(std::chrono::duration<Amount>(run.usage.cpu_time()).count())},
           {"mem", kibibytes(run.usage.peak_memory)},
@@ -302,6 +309,7 @@ std::map<char, std::uint64_t> count_states(Command& command, std::string_view qu
     const std::string own = queue_of(job, run);
     if (!queue.empty() && queue != (own.empty() ? command.site().default_queue : own)) return;
     if (job.ended) return void(counts['C'] += job.tasks().size());
+    if (command.dialect == Dialect::pbspro) return void(++counts[state_letter(command, job, std::nullopt)]);
     for (const IndexSet* tasks : {&job.waiting, &job.running}) {
       if (!tasks->empty()) counts[state_letter(command, job, tasks->front())] += tasks->size();
     }

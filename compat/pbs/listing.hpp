@@ -33,6 +33,7 @@ bool is_still_listed(const Command& command, const Job& job);
 std::string job_name(const Job& job, std::optional<Index> task, Dialect dialect);
 std::string hold_letters(const State& state, const Listed& listed);
 std::string exec_host(const Allocation& allocation, Dialect dialect);
+std::string exec_vnode(const Request& request, const Allocation& allocation);
 Settings resources_used(const Run& run, Time now);
 Settings origin_variables(const Site& site, const Job& job);
 /// Why it waits, or what is worth knowing of how it ended.

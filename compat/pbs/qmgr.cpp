@@ -1,4 +1,4 @@
-#include "parsers/qmgr.hpp"
+#include "compat/pbs/qmgr.hpp"
 
 #include "compat/pbs/attributes.hpp"
 #include "compat/pbs/commands.hpp"
@@ -40,12 +40,17 @@ std::string combined(const Attribute<T>& row, const std::string& current, const 
     return std::to_string(parse_count(current.empty() ? "0" : current) + (change.op == Operator::add ? by : -by));
   }
   Names items = split(current, ",");
+  if (change.value.starts_with('[') && change.op != Operator::remove) return current + "," + change.value;
+  for (const std::string& limit : split(change.value.starts_with('[') ? change.value : "", ", "))
+    std::erase_if(items, [&](const std::string& each) {
+      return each.starts_with(limit.substr(0, limit.find_first_of("=]")) + "=");
+    });
   for (const std::string& item : split(change.value, ", ")) set_member(items, item, change.op == Operator::add);
   return join(items, ",");
 }
 
 std::string quoted_if_needed(const std::string& value) {
-  if (value.find_first_of(" \t,;#\"'") == std::string::npos) return value;
+  if (value.find_first_of(" \t,;#\"'[") == std::string::npos) return value;
   return '"' + replace_all(value, "\"", R"("'"'")") + '"';
 }
 
@@ -56,6 +61,10 @@ class Manager {
 
   void run(const QmgrCommand& given) {
     if (given.verb == Verb::help) return command_.out("{}", help);
+    subject_.clear();
+    if (given.object == Object::hook)
+      refuse("hooks are not supported; a prologue, an epilogue or a submit filter may do the same");
+    if (given.object == Object::scheduler) return tune_scheduler(given);
     const Names names = names_for(given);
     if (given.verb == Verb::active) return activate(given, names);
     if (given.verb == Verb::list) return list(given, names);
@@ -104,6 +113,23 @@ class Manager {
     return {};
   }
 
+  void tune_scheduler(const QmgrCommand& given) {
+    if (given.verb == Verb::list || given.verb == Verb::print)
+      return command_.out("{}Sched default\n", given.verb == Verb::print ? "# " : "");
+    command_.require_manager();
+    if (given.verb == Verb::erase || (!given.names.empty() && given.names != Names{"default"}))
+      refuse("there is one scheduler, named default");
+    for (const QmgrChange& change : given.changes) {
+      const bool is_tuning =
+          contains(std::array{"sched_host", "sched_cycle_length", "sched_port", "sched_priv", "sched_log",
+                              "scheduler_iteration", "log_events", "server_dyn_res_alarm", "state", "throughput_mode",
+                              "job_run_wait", "opt_backfill_fuzzy", "pbs_version", "scheduling"},
+                   change.attribute);
+      if (!is_tuning) refuse("{}: this setting of PBS Pro's scheduler is not supported", change.attribute);
+      command_.advise(change.attribute + " of the sched object has no effect in oneq");
+    }
+  }
+
   void activate(const QmgrCommand& given, const Names& names) {
     if (given.names.empty()) return command_.out("{}\n", join(names, ","));
     for (const std::string& name : names) status_of(given.object, name);
@@ -130,8 +156,11 @@ class Manager {
       if (has_control_characters(replace_all(change.value, "\t", " ")))
         refuse("a value cannot hold control characters");
       Edit edit{site, command_.dialect, change.attribute.substr(row.name.size())};
+      // A saved configuration may give each entry of one limit with a plain =.
+      const bool adds = change.op == Operator::assign && is_script_ && change.value.starts_with('[') &&
+                        !limits_set_.emplace(subject_, change.attribute).second;
       if (change.op == Operator::assign) edit.text = change.value;
-      if (change.op == Operator::add || change.op == Operator::remove)
+      if (adds || change.op == Operator::add || change.op == Operator::remove)
         edit.text = combined(row, setting_or(row.read(object, site.read()), edit.member), change);
       row.write(object, edit);
       if (row.inert) command_.advise(change.attribute + " is kept, and has no effect in oneq");
@@ -283,10 +312,28 @@ class Manager {
   Command& command_;
   bool is_script_;
   std::map<Object, Names> active_;
+  std::set<std::pair<std::string, std::string>> limits_set_;
   std::string subject_;
 };
 
+/// Scripts that add and remove nodes read an answer for each, so one bad name must not stop the others.
+std::vector<QmgrCommand> parts_of(const QmgrCommand& whole) {
+  const bool adds_or_removes = whole.verb == Verb::create || whole.verb == Verb::erase;
+  if (whole.object != Object::node || !adds_or_removes || whole.names.size() < 2) return {whole};
+  std::vector<QmgrCommand> parts;
+  QmgrCommand part = whole;
+  for (const std::string& name : whole.names) {
+    part.names = {name};
+    parts.push_back(part);
+  }
+  return parts;
+}
+
 }  // namespace
+
+std::function<void(const QmgrCommand&)> qmgr_script_runner(Command& command) {
+  return [manager = std::make_shared<Manager>(command, true)](const QmgrCommand& given) { manager->run(given); };
+}
 
 void qmgr(Command& command, const Options& options) {
   for (const std::string& server : options.operands) queue_in_destination(command.site(), "@" + server);
@@ -306,15 +353,17 @@ void qmgr(Command& command, const Options& options) {
   for (const QmgrCommand& each : commands) {
     if (options.has("e")) command.out("{}\n", each.text);
     if (each.verb == Verb::quit) break;
-    try {
-      if (!options.has("n")) manager.run(each);
-    } catch (const Refusal& refusal) {
-      const std::string_view kind = refusal.kind() == Refusal::Kind::forbidden       ? "Unauthorized Request: "
-                                    : refusal.kind() == Refusal::Kind::unknown_queue ? "Unknown queue: "
-                                                                                     : "";
-      complain(fmt::format("qmgr obj={} svr=default: {}{}{}", manager.subject(), kind, refusal.what(),
-                           is_script ? fmt::format(" (line {})", each.line) : ""));
-      if (options.has("a")) break;
+    for (const QmgrCommand& part : parts_of(each)) {
+      try {
+        if (!options.has("n")) manager.run(part);
+      } catch (const Refusal& refusal) {
+        const std::string_view kind = refusal.kind() == Refusal::Kind::forbidden       ? "Unauthorized Request: "
+                                      : refusal.kind() == Refusal::Kind::unknown_queue ? "Unknown queue: "
+                                                                                       : "";
+        complain(fmt::format("qmgr obj={} svr=default: {}{}{}", manager.subject(), kind, refusal.what(),
+                             is_script ? fmt::format(" (line {})", each.line) : ""));
+        if (options.has("a")) return;
+      }
     }
   }
 }

@@ -1,7 +1,10 @@
+#include "compat/cells.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/extras.hpp"
+#include "compat/pbs/json.hpp"
 #include "compat/pbs/listing.hpp"
 #include "compat/pbs/request.hpp"
+#include "compat/prospects.hpp"
 #include "compat/reasons.hpp"
 #include "compat/xml.hpp"
 #include "parsers/values.hpp"
@@ -14,22 +17,39 @@ using Next = Command::Next;
 /// One dialect's way to lay out one of the two tables.
 struct TableLayout {
   std::string_view heading;
+  /// Empty for the plain table, which has the widths below.
   std::string_view row;
   std::size_t name_width;
+  std::size_t id_width = 0;
+  std::size_t owner_width = 0;
+  /// Of the owner's and the queue's names.
+  std::size_t longest = 0;
 };
 
 constexpr TableLayout torque_plain{
     "Job ID                    Name             User            Time Use S Queue\n"
     "------------------------- ---------------- --------------- -------- - -----\n",
-    "{:<26} {:<16} {:<15.15} {:>8} {} {:<15.15}\n", 16};
+    "",
+    16,
+    26,
+    15,
+    15};
 constexpr TableLayout pbspro_plain{
     "Job id            Name             User              Time Use S Queue\n"
     "----------------  ---------------- ----------------  -------- - -----\n",
-    "{:<17} {:<16} {:<17.16} {:>8} {} {:<16.16}\n", 16};
+    "",
+    16,
+    17,
+    17,
+    16};
 constexpr TableLayout pbspro_plain_wide{
     "Job id                         Name            User             Time Use S Queue\n"
     "-----------------------------  --------------- ---------------  -------- - ---------------\n",
-    "{:<30} {:<15} {:<16.15} {:>8} {} {:<15.15}\n", 15};
+    "",
+    15,
+    30,
+    16,
+    15};
 constexpr TableLayout torque_requests{
     "                                                                                  Req'd       Req'd       Elap\n"
     "Job ID                  Username    Queue    Jobname          SessID  NDS   TSK   Memory      Time    S   Time\n"
@@ -75,10 +95,11 @@ class JobListing {
     if (options.has("r")) states_ += "RSEB";
     if (options.has("H")) states_ += "F";
     if (options.has("c")) states_ = states_.empty() ? "QHWTRSE" : states_;
-    const bool requests = std::ranges::any_of(std::array{"a", "i", "r", "u", "n", "s", "G", "M", "R", "H"},
+    const bool requests = std::ranges::any_of(std::array{"a", "i", "r", "u", "n", "s", "G", "M", "R", "H", "T"},
                                               [&](const char* flag) { return options.has(flag); });
     form_ = requests ? Form::requests : Form::plain;
     if (options.has("f")) form_ = Form::full;
+    if (options.has("F")) form_ = wants_json(options) ? Form::json : Form::delimited;
     if (torque_ && options.has("x")) form_ = Form::xml;
     const bool wide = options.has("w");
     layout_ = requests ? (torque_ ? torque_requests
@@ -101,23 +122,30 @@ class JobListing {
       const std::string& shown = own.empty() ? command.site().default_queue : own;
       if (queue.empty() || queue == shown) print_line(command, listed, shown);
     };
-    if (task) return visit_lines(command, job, IndexSet::of(*task), print);
+    if (task) return visit_lines(command, job, IndexSet::of(*task), std::cref(print));
     const bool expanded = expands_ && job.is_array();
-    if (!expanded || (!torque_ && !arrays_only_)) visit_lines(command, job, std::nullopt, print);
-    if (expanded) visit_lines(command, job, job.tasks(), print);
+    if (!expanded || (!torque_ && !arrays_only_)) visit_lines(command, job, std::nullopt, std::cref(print));
+    if (expanded) visit_lines(command, job, job.tasks(), std::cref(print));
   }
 
-  void finish(Command& command) const {
+  void finish(Command& command) {
+    if (form_ == Form::json) json_.finish(command);
     if (form_ == Form::xml && has_begun_) command.out("</Data>\n");
   }
 
  private:
-  enum class Form { plain, requests, full, xml };
+  enum class Form { plain, requests, full, xml, json, delimited };
 
   void print_line(Command& command, const Listed& listed, const std::string& queue) {
+    if (form_ == Form::json || form_ == Form::delimited) {
+      const std::string id = job_id_text(command.site(), listed.job, listed.task);
+      const Attributes attributes = job_attributes(command, listed, false);
+      return form_ == Form::json ? json_.add(command, id, attributes)
+                                 : print_delimited(command, "Job Id: " + id, attributes, options_);
+    }
     if (!std::exchange(has_begun_, true)) {
       if (form_ == Form::requests) command.out("\n{}:\n", command.site().server_name);
-      if (form_ != Form::full) command.out("{}", form_ == Form::xml ? "<Data>" : layout_.heading);
+      if (form_ != Form::full) command.out("{}", form_ == Form::xml ? "<Data>" : heading());
     }
     const std::string id = job_id_text(command.site(), listed.job, listed.task);
     if (form_ == Form::xml)
@@ -127,13 +155,34 @@ class JobListing {
       const Run* run = started_run(listed);
       const std::string used =
           run != nullptr ? print_duration(std::chrono::duration<Amount>(run->usage.cpu_time()).count()) : "0";
-      return command.out(fmt::runtime(layout_.row), id, short_name(command, listed), listed.job.demand.owner, used,
-                         listed.state, queue);
+      Cells cells;
+      cells.left(id, layout_.id_width).left(short_name(command, listed), layout_.name_width);
+      cells.left(listed.job.demand.owner, layout_.owner_width, layout_.longest)
+          .right(used, 8)
+          .left({&listed.state, 1}, 1);
+      return command.print(cells.left(queue, layout_.longest, layout_.longest).finish());
     }
     command.out("Job Id: {}\n", id);
     for (const auto& [name, value] : job_attributes(command, listed, false))
       print_attribute(command, name, value, options_.has("1") || options_.has("w"));
     command.out("\n");
+  }
+
+  [[nodiscard]] std::string heading() const {
+    const std::string usual(layout_.heading);
+    if (!options_.has("T")) return usual;
+    return fmt::format("{:{}}Est\n{}", "", usual.find("Elap"), replace_all(usual, "Elap", "Start"));
+  }
+
+  /// As precise as it is near.
+  static std::string start_text(Command& command, const Listed& listed) {
+    const std::optional<Time> start =
+        listed.state == 'Q' ? expected_start(command.backend, listed.job, command.now) : std::nullopt;
+    if (!start) return "-- ";
+    const bool is_today = command.time_text(*start, "%F") == command.time_text(command.now, "%F");
+    return is_today                                      ? command.time_text(*start, "%H:%M")
+           : *start - command.now < std::chrono::days{7} ? command.time_text(*start, "%a %H").erase(2, 1)
+                                                         : command.time_text(*start, "%b");
   }
 
   [[nodiscard]] std::string short_name(const Command& command, const Listed& listed) const {
@@ -161,7 +210,9 @@ class JobListing {
                 run != nullptr ? std::to_string(run->session) : none, setting_or(asked, "nodect", none),
                 job.demand.request.least_slots(), memory != nullptr ? memory_text(*memory) : none,
                 walltime != nullptr ? clock(*walltime) : none, listed.state,
-                run != nullptr ? clock(print_duration(static_cast<Amount>(run->elapsed(command.now).count()))) : none);
+                options_.has("T") ? start_text(command, listed)
+                : run != nullptr  ? clock(print_duration(static_cast<Amount>(run->elapsed(command.now).count())))
+                                  : none);
     if (options_.has("n")) {
       const std::string hosts = run != nullptr ? exec_host(run->allocation, command.dialect) : " -- ";
       command.out("{}{}", options_.has("1") ? (torque_ ? "   " : " ") : "\n   ", hosts);
@@ -179,6 +230,7 @@ class JobListing {
   std::string states_;
   Form form_ = Form::plain;
   TableLayout layout_{};
+  JsonListing json_{"Jobs"};
   bool has_begun_ = false;
 };
 
@@ -259,6 +311,10 @@ bool is_selected(const Command& command, const Listed& listed, const Option& opt
         return has_resource(command, listed.job,
                             Comparison(replace_all(item, "=", contains(item, '.') ? "=" : ".eq.")));
       });
+    case 'J':
+      return listed.job.is_array();
+    case 'P':
+      return description.project == text;
     case 'N':
       return description.name == text;
     case 'p':
@@ -301,16 +357,17 @@ void qstat(Command& command, const Options& options) {
 void qselect(Command& command, const Options& options) {
   if (!options.operands.empty()) refuse(Refusal::Kind::usage, "\"{}\" follows no option", options.operands[0]);
   if (const auto states = options.value("s")) flag::check_letters(*states, "BCEFHQRSTWX");
-  for_each_job(command, options.has("x") ? Time{} : listed_since(command),
-               [options](Command& selecting, const Job& job) {
-                 if (!options.has("x") && !is_still_listed(selecting, job)) return;
-                 const auto tasks = selecting.dialect == Dialect::torque ? std::optional(job.tasks()) : std::nullopt;
-                 visit_lines(selecting, job, tasks, [&](const Listed& listed) {
-                   const auto holds = [&](const Option& option) { return is_selected(selecting, listed, option); };
-                   if (std::ranges::all_of(options.given, holds))
-                     selecting.out("{}\n", job_id_text(selecting.site(), job, listed.task));
-                 });
-               });
+  for_each_job(
+      command, options.has("x") ? Time{} : listed_since(command), [options](Command& selecting, const Job& job) {
+        if (!options.has("x") && !is_still_listed(selecting, job)) return;
+        const auto tasks =
+            selecting.dialect == Dialect::torque || options.has("T") ? std::optional(job.tasks()) : std::nullopt;
+        visit_lines(selecting, job, tasks, [&](const Listed& listed) {
+          const auto holds = [&](const Option& option) { return is_selected(selecting, listed, option); };
+          if (std::ranges::all_of(options.given, holds))
+            selecting.out("{}\n", job_id_text(selecting.site(), job, listed.task));
+        });
+      });
 }
 
 }  // namespace oneq::pbs

@@ -1,5 +1,6 @@
 #include "compat/pbs/attributes.hpp"
 #include "compat/pbs/commands.hpp"
+#include "compat/pbs/json.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -7,45 +8,67 @@ namespace {
 
 std::string_view yes_or_no(const std::optional<bool>& flag) { return flag.value_or(false) ? "yes" : "no"; }
 
-void print_in_full(Command& command, std::string_view title, const std::string& name, const Attributes& attributes,
-                   const Options& options) {
-  command.out("{}: {}\n", title, name);
-  for (const auto& [attribute, value] : attributes) print_attribute(command, attribute, value, options.has("1"));
-  command.out("\n");
+void print_in_full(Command& command, std::string_view title,
+                   const std::vector<std::pair<std::string, Attributes>>& objects, const Options& options) {
+  JsonListing json(title);
+  for (const auto& [name, attributes] : objects) {
+    if (options.has("F")) {
+      wants_json(options) ? json.add(command, name, attributes)
+                          : print_delimited(command, fmt::format("{}: {}", title, name), attributes, options);
+      continue;
+    }
+    command.out("{}: {}\n", title, name);
+    for (const auto& [attribute, value] : attributes)
+      print_attribute(command, attribute, value, options.has("1") || options.has("w"));
+    command.out("\n");
+  }
+  if (wants_json(options)) json.finish(command);
+}
+
+/// Queued, running, held, waiting, in transit and exiting.
+std::string state_columns(std::map<char, std::uint64_t>& counts) {
+  return fmt::format("{:>5} {:>5} {:>5} {:>5} {:>5} {:>5}", counts['Q'], counts['R'] + counts['S'] + counts['B'],
+                     counts['H'], counts['W'], 0, counts['E']);
 }
 
 void print_server(Command& command, const Options& options) {
   const Site& site = command.site();
   for (const std::string& server : options.operands) queue_in_destination(site, "@" + server);
-  if (options.has("f")) return print_in_full(command, "Server", site.server_name, server_status(command), options);
+  if (options.has("f")) return print_in_full(command, "Server", {{site.server_name, server_status(command)}}, options);
   auto counts = count_states(command, "");
-  command.out(
-      "Server             Max   Tot   Que   Run   Hld   Wat   Trn   Ext   Com Status\n"
-      "----------------   ---   ---   ---   ---   ---   ---   ---   ---   --- ----------\n");
-  command.out("{:<16} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {}\n", site.server_name,
-              site.ceilings.total.value_or(0), total_of(counts), counts['Q'], counts['R'] + counts['S'], counts['H'],
-              counts['W'], 0, counts['E'], counts['C'], site.scheduling ? "Active" : "Idle");
+  const bool pbspro = command.dialect == Dialect::pbspro;
+  command.out("{}", pbspro ? "Server             Max   Tot   Que   Run   Hld   Wat   Trn   Ext Status\n"
+                             "---------------- ----- ----- ----- ----- ----- ----- ----- ----- -----------\n"
+                           : "Server             Max   Tot   Que   Run   Hld   Wat   Trn   Ext   Com Status\n"
+                             "----------------   ---   ---   ---   ---   ---   ---   ---   ---   --- ----------\n");
+  command.out("{:<16} {:>5} {:>5} {}{} {}\n", site.server_name, site.ceilings.total.value_or(0), total_of(counts),
+              state_columns(counts), pbspro ? "" : fmt::format(" {:>5}", counts['C']),
+              site.scheduling ? "Active" : "Idle");
 }
 
 void print_counts(Command& command, const std::vector<const Queue*>& queues) {
-  command.out(
-      "Queue              Max    Tot   Ena   Str   Que   Run   Hld   Wat   Trn   Ext T   Cpt\n"
-      "----------------   ---   ----    --    --   ---   ---   ---   ---   ---   --- -   ---\n");
+  const bool pbspro = command.dialect == Dialect::pbspro;
+  command.out("{}", pbspro ? "Queue              Max   Tot Ena Str   Que   Run   Hld   Wat   Trn   Ext Type\n"
+                             "---------------- ----- ----- --- --- ----- ----- ----- ----- ----- ----- ----\n"
+                           : "Queue              Max    Tot   Ena   Str   Que   Run   Hld   Wat   Trn   Ext T   Cpt\n"
+                             "----------------   ---   ----    --    --   ---   ---   ---   ---   ---   --- -   ---\n");
   for (const Queue* queue : queues) {
     auto counts = count_states(command, queue->name);
-    command.out("{:<16} {:>5} {:>6} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {} {:>5}\n", queue->name,
-                queue->ceilings.total.value_or(0), total_of(counts), yes_or_no(queue->enabled),
-                yes_or_no(queue->started), counts['Q'], counts['R'] + counts['S'], counts['H'], counts['W'], 0,
-                counts['E'], queue->routes.value_or(false) ? 'R' : 'E', counts['C']);
+    const std::string_view type = queue->routes.value_or(false) ? "Rout" : "Exec";
+    command.out(fmt::runtime(pbspro ? "{:<16} {:>5} {:>5} {:>3} {:>3} {} {}\n"
+                                    : "{:<16} {:>5} {:>6} {:>5} {:>5} {} {:.1} {:>5}\n"),
+                queue->name, queue->ceilings.total.value_or(0), total_of(counts), yes_or_no(queue->enabled),
+                yes_or_no(queue->started), state_columns(counts), type, counts['C']);
   }
 }
 
 void print_limits(Command& command, const std::vector<const Queue*>& queues) {
+  const bool pbspro = command.dialect == Dialect::pbspro;
   command.out(
-      "\nserver: {}\n\n"
-      "Queue            Memory CPU Time Walltime Node  Run Que Lm  State\n"
-      "---------------- ------ -------- -------- ----  --- --- --  -----\n",
-      command.site().server_name);
+      "\nserver: {}\n\nQueue            Memory CPU Time Walltime Node {}  State\n---------------- ------ -------- "
+      "-------- ---- {}  -----\n",
+      command.site().server_name, pbspro ? "  Run   Que   Lm" : " Run Que Lm",
+      pbspro ? "----- ----- ----" : " --- --- --");
   std::uint64_t running = 0;
   std::uint64_t waiting = 0;
   for (const Queue* queue : queues) {
@@ -54,10 +77,11 @@ void print_limits(Command& command, const std::vector<const Queue*>& queues) {
       return most != nullptr && most->value ? print_value(*most->value, type, Notation::pbs) : none;
     };
     auto counts = count_states(command, queue->name);
-    const std::uint64_t own_running = counts['R'] + counts['S'] + counts['E'];
+    const std::uint64_t own_running = counts['R'] + counts['S'] + counts['E'] + counts['B'];
     const std::uint64_t own_waiting = counts['Q'] + counts['H'] + counts['W'];
-    command.out("{:<16} {:>6} {:>8} {:>8} {:>5} {:>3} {:>3} {:>2}   {} {}\n", queue->name,
-                limit("mem", ValueType::size, "--  "), limit("cput", ValueType::duration, "--   "),
+    command.out(fmt::runtime(pbspro ? "{:<16} {:>6} {:>8} {:>8} {:>4} {:>5} {:>5} {:>4}   {} {}\n"
+                                    : "{:<16} {:>6} {:>8} {:>8} {:>5} {:>3} {:>3} {:>2}   {} {}\n"),
+                queue->name, limit("mem", ValueType::size, "--  "), limit("cput", ValueType::duration, "--   "),
                 limit("walltime", ValueType::duration, "--   "), limit("nodect", ValueType::integer, "-- "),
                 own_running, own_waiting, queue->ceilings.total ? std::to_string(*queue->ceilings.total) : "--",
                 queue->enabled.value_or(false) ? 'E' : 'D', queue->started.value_or(false) ? 'R' : 'S');
@@ -81,8 +105,10 @@ void summarise_queues(Command& command, const Options& options) {
   }
   if (options.has("q")) return print_limits(command, queues);
   if (!options.has("f")) return print_counts(command, queues);
-  for (const Queue* queue : queues)
-    print_in_full(command, "Queue", queue->name, queue_status(command, *queue), options);
+  std::vector<std::pair<std::string, Attributes>> objects;
+  objects.reserve(queues.size());
+  for (const Queue* queue : queues) objects.emplace_back(queue->name, queue_status(command, *queue));
+  print_in_full(command, "Queue", objects, options);
 }
 
 }  // namespace oneq::pbs

@@ -29,16 +29,33 @@ Account owner_for(const Command& command, Description& description) {
   return owner;
 }
 
-void name_output_files(Description& description, JobId id) {
+void name_output_files(const Site& site, Description& description, JobId id) {
   const bool keeps_all =
       description.dialect == Dialect::pbspro && contains(setting_or(description.extras, extra::keep_files), 'd');
   for (const auto& [path, letter] : {std::pair(&description.output, 'o'), {&description.error, 'e'}}) {
+    if (description.dialect == Dialect::pbspro && path->ends_with('/'))
+      *path += fmt::format("{}{}.{}.{}", number(id), description.array ? "[^array_index^]" : "", site.server_name,
+                           letter == 'o' ? "OU" : "ER");
     if (!keeps_all && contains(setting_or(description.extras, extra::keep_files), letter)) *path = "~/";
     if (path->empty()) *path = description.submit_folder + (description.submit_folder.ends_with('/') ? "" : "/");
     if (!path->ends_with('/')) continue;
     *path += fmt::format("{}.{}{}", replace_all(description.name, "/", "_"), letter, number(id));
     if (description.array && description.dialect == Dialect::pbspro) *path += ".^array_index^";
   }
+}
+
+void add_default_arguments(const Site& site, Description& description) {
+  const std::string* arguments = find_in(site.options, "default_qsub_arguments");
+  if (arguments == nullptr || description.dialect != Dialect::pbspro) return;
+  Description usual = default_description(*arguments);
+  for (const auto text : {&Description::account, &Description::project, &Description::queue, &Description::shell,
+                          &Description::group, &Description::mail_points, &Description::mail_users}) {
+    if ((description.*text).empty()) description.*text = usual.*text;
+  }
+  if (description.join == Join::none) description.join = usual.join;
+  if (!description.rerunnable) description.rerunnable = usual.rerunnable;
+  description.resources.merge(usual.resources);
+  description.extras.merge(usual.extras);
 }
 
 void check_array(const Site& site, Description& description) {
@@ -65,13 +82,14 @@ JobId submit(Command& command, const Submission& submission) {
   const Site& site = command.site();
   Job job{.description = submission.description};
   Description& description = job.description;
+  add_default_arguments(site, description);
   job.demand = demand_of(owner_for(command, description), description);
   description.rerunnable = description.rerunnable.value_or(!description.interactive);
   if (description.interactive) give_terminal(command, description);
   bound_priority(command, job);
   check_array(site, description);
   check_staging(description);
-  name_output_files(description, JobId{command.state().next_job});
+  name_output_files(site, description, JobId{command.state().next_job});
 
   std::string queue = queue_in_destination(site, description.queue);
   if (queue.empty()) queue = site.default_queue;
@@ -143,7 +161,7 @@ void alter(Command& command, const Target& target, const Options& options) {
     check_array(command.site(), job.description);
   }
   if (options.has("p")) bound_priority(command, job);
-  name_output_files(job.description, job.id);
+  name_output_files(command.site(), job.description, job.id);
   check_staging(job.description);
   if (options.has("l") || options.has("W") || options.has("n")) reassess(command, job);
   const Limits& old = before.demand.request.limits;

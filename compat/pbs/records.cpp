@@ -12,8 +12,6 @@
 namespace oneq::pbs {
 namespace {
 
-using Kind = Notice::Kind;
-
 std::time_t epoch(Time time) { return std::chrono::system_clock::to_time_t(time); }
 
 /// Readers split a record at blanks and semicolons.
@@ -27,35 +25,43 @@ std::string run_fields(const Site& site, const Job& job, const Run& run) {
   const Description& description = job.description;
   std::string text = fmt::format("user={} group={} ", job.demand.owner, job.demand.group);
   if (!description.account.empty()) text += fmt::format("account={} ", one_word(description.account));
-  text += fmt::format("jobname={} queue={} ctime={} qtime={} etime={} start={} owner={}@{} exec_host={}",
-                      one_word(job_name(job, run.key.task, description.dialect)), queue_of(job, &run),
-                      epoch(job.submitted), epoch(job.submitted),
-                      epoch(std::max(job.submitted, description.not_before.value_or(Time{}))), epoch(run.started),
-                      job.demand.owner, job.submit_host, exec_host(run.allocation, description.dialect));
+  const bool pbspro = description.dialect == Dialect::pbspro;
+  if (pbspro)
+    text += fmt::format("project={} ",
+                        description.project.empty() ? "_pbs_project_default" : one_word(description.project));
+  text +=
+      fmt::format("jobname={} queue={} ctime={} qtime={} etime={} start={}{} exec_host={}",
+                  one_word(job_name(job, run.key.task, description.dialect)), queue_of(job, &run), epoch(job.submitted),
+                  epoch(job.submitted), epoch(std::max(job.submitted, description.not_before.value_or(Time{}))),
+                  epoch(run.started), pbspro ? "" : fmt::format(" owner={}@{}", job.demand.owner, job.submit_host),
+                  exec_host(run.allocation, description.dialect));
+  if (pbspro) text += " exec_vnode=" + exec_vnode(job.demand.request, run.allocation);
   for (const auto& [name, value] : listed_resources(site, job, description.dialect))
     text += fmt::format(" Resource_List.{}={}", name, one_word(value));
   if (!run.ended) return text;
-  text += fmt::format(" session={} total_execution_slots={} unique_node_count={} end={} Exit_status={}", run.session,
-                      run.allocation.slots(), run.allocation.hosts().size(), epoch(*run.ended),
+  const std::string size = fmt::format(" total_execution_slots={} unique_node_count={}", run.allocation.slots(),
+                                       run.allocation.hosts().size());
+  text += fmt::format(" session={}{} end={} Exit_status={}", run.session, pbspro ? "" : size, epoch(*run.ended),
                       status_codes(description.dialect).status(run.outcome));
   Settings used = resources_used(run, *run.ended);
   if (description.dialect == Dialect::torque)
     used["cput"] = std::to_string(std::chrono::floor<Seconds>(run.usage.cpu_time()).count());
+  if (pbspro) used["ncpus"] = std::to_string(run.allocation.slots());
   for (const auto& [name, value] : used) text += fmt::format(" resources_used.{}={}", name, value);
-  return text;
+  return pbspro ? text + fmt::format(" run_count={}", run.key.attempt) : text;
 }
 
 std::pair<char, std::string> accounting_record(const Site& site, const Happening& happening) {
   switch (happening.notice.kind) {
-    case Kind::queued:
+    case Notice::Kind::queued:
       return {'Q', "queue=" + happening.job.demand.queue};
-    case Kind::deleted:
+    case Notice::Kind::deleted:
       return {'D', "requestor=" + one_word(std::string(cut(happening.notice.by, ':').first))};
-    case Kind::aborted:
+    case Notice::Kind::aborted:
       return {'A', ""};
-    case Kind::started:
+    case Notice::Kind::started:
       return {'S', run_fields(site, happening.job, *happening.run)};
-    case Kind::ended:
+    case Notice::Kind::ended:
       break;
   }
   return happening.run->sequel == Sequel::requeue ? std::pair('R', std::string())
@@ -66,12 +72,12 @@ std::pair<char, std::string> accounting_record(const Site& site, const Happening
 std::pair<std::string, std::string> mail_text(const Happening& happening) {
   const Job& job = happening.job;
   const Run* run = happening.run;
-  if (happening.notice.kind == Kind::started) return {"b", "Begun execution"};
-  if (happening.notice.kind == Kind::aborted) return {"a", "Aborted by PBS Server\n" + job.remark};
-  if (happening.notice.kind == Kind::deleted && !happening.notice.by.starts_with(job.demand.owner + "@")) {
+  if (happening.notice.kind == Notice::Kind::started) return {"b", "Begun execution"};
+  if (happening.notice.kind == Notice::Kind::aborted) return {"a", "Aborted by PBS Server\n" + job.remark};
+  if (happening.notice.kind == Notice::Kind::deleted && !happening.notice.by.starts_with(job.demand.owner + "@")) {
     return {"a", "job deleted\nJob deleted at request of " + happening.notice.by};
   }
-  if (happening.notice.kind != Kind::ended || run->sequel == Sequel::requeue) return {};
+  if (happening.notice.kind != Notice::Kind::ended || run->sequel == Sequel::requeue) return {};
   const bool aborted = run->outcome.cause != Outcome::Cause::finished || !run->outcome.message.empty();
   std::string text = fmt::format(
       "{}\nExit_status={}", aborted ? "Aborted by PBS Server\nThe job " + describe_end(*run) : "Execution terminated",
@@ -85,7 +91,7 @@ void add_mail(const Site& site, const Happening& happening, const std::string& i
   const Description& description = happening.job.description;
   const std::string points = description.mail_points.empty() ? "a" : description.mail_points;
   const std::string domain = setting_or(site.options, "mail_domain", happening.job.submit_host);
-  if (points == "a" && happening.notice.kind == Kind::started) return;
+  if (points == "a" && happening.notice.kind == Notice::Kind::started) return;
   const auto [letters, text] = mail_text(happening);
   if (points.find_first_of(letters) == std::string::npos || domain == "never") return;
   const Names addresses = mail_addresses(happening.job, domain);

@@ -13,7 +13,6 @@ namespace oneq::pbs {
 namespace {
 
 using Type = ValueType;
-using Kind = Condition::Kind;
 
 /// A request in the making. Its chunks exist before any row is applied.
 struct Making {
@@ -58,11 +57,11 @@ void virtual_memory(Making& making, Amount total) {
 
 void features(Making& making, const Value& value) {
   for (const std::string& word : split(value.text, ":,"))
-    making.require_everywhere(parse_expression(word, {.kind = Kind::label}));
+    making.require_everywhere(parse_expression(word, {.kind = Condition::Kind::label}));
 }
 
 void hosts(Making& making, const Value& value) {
-  making.require_everywhere(parse_expression(join(split(value.text, "+,:"), "|"), {.kind = Kind::host}));
+  making.require_everywhere(parse_expression(join(split(value.text, "+,:"), "|"), {.kind = Condition::Kind::host}));
 }
 
 void gpus(Making& making, const Value& value) {
@@ -211,7 +210,7 @@ void add_select_field(Making& making, Chunk& chunk, const Assignment& field) {
   const bool built_in = find_row(making.layout.site(), name) != nullptr;
   const std::string text = field.value.value_or("true");
   if (!field.value && find_resource(making.layout.site(), field.name) == nullptr) {
-    chunk.where.require(parse_expression(field.name, {.kind = Kind::label}));
+    chunk.where.require(parse_expression(field.name, {.kind = Condition::Kind::label}));
   } else if (name == "ncpus" || name == "lprocs") {
     chunk.slots = parse_count(text, 1);
   } else if (name == "mem" || name == "memory" || name == "vmem") {
@@ -221,18 +220,34 @@ void add_select_field(Making& making, Chunk& chunk, const Assignment& field) {
   } else if (name == "mpiprocs" || name == "ompthreads") {
     parse_count(text);
   } else if (name == "host" || name == "vnode") {
-    chunk.where.require(parse_expression(text, {.kind = Kind::host}));
+    chunk.where.require(parse_expression(text, {.kind = Condition::Kind::host}));
   } else if (name == "feature" && built_in) {
-    chunk.where.require(parse_expression(text, {.kind = Kind::label}));
-  } else if (built_in) {
+    chunk.where.require(parse_expression(text, {.kind = Condition::Kind::label}));
+  } else if (name == "arch" && built_in) {
+    chunk.where.require(resource_condition(
+        {.name = std::string(fact::system), .type = Type::text, .relation = Relation::equal}, text, Notation::pbs));
+  } else if (const Resource* own = find_resource(making.layout.site(), field.name);
+             built_in || (own != nullptr && own->consumed == Resource::Consumed::per_job)) {
     refuse("it is for the whole job, and follows a comma");
   } else {
     add_to_chunk(making, chunk, field.name, text);
   }
 }
 
+/// With the queue's and the server's `default_chunk`.
+std::vector<Part> selected_parts(const Description& description, std::string_view text) {
+  std::vector<Part> parts = parse_parts(text);
+  const std::string* defaults = find_in(description.extras, extra::chunk_defaults);
+  for (const Assignment& usual : defaults != nullptr ? parse_assignments(*defaults) : std::vector<Assignment>{}) {
+    for (Part& part : parts) {
+      if (find_named(part.fields, usual.name) == nullptr) part.fields.push_back(usual);
+    }
+  }
+  return parts;
+}
+
 void add_selected(Making& making, std::string_view text) {
-  for (const Part& part : parse_parts(text)) {
+  for (const Part& part : selected_parts(making.description, text)) {
     Chunk chunk{.least = part.count, .most = part.count};
     for (const Assignment& field : part.fields) {
       at_place(field.name, [&] {
@@ -251,7 +266,7 @@ void add_selected(Making& making, std::string_view text) {
 bool names_a_host_twice(const Layout& layout, const std::vector<Chunk>& chunks) {
   std::set<std::string> named;
   return std::ranges::any_of(chunks, [&](const Chunk& chunk) {
-    if (chunk.where.operands.empty() || chunk.where.operands.front().kind != Kind::label) return false;
+    if (chunk.where.operands.empty() || chunk.where.operands.front().kind != Condition::Kind::label) return false;
     const std::string& name = chunk.where.operands.front().name;
     return !named.insert(lower(name)).second &&
            std::ranges::any_of(layout.hosts, [&](const Host& host) { return same_host(name, host.node().name); });
@@ -267,8 +282,9 @@ void shape_chunks(Making& making) {
   const std::string* select = find_in(resources, "select");
   if (select == nullptr) select = find_in(making.description.extras, extra::task_request);
   if (select != nullptr) {
-    for (const char* name : {"nodes", "procs", "ncpus", "mem"}) {
-      if (making.asks_for(name)) refuse("select= and {}= do not mix; put all that a chunk needs inside select=", name);
+    for (const auto& [name, text] : resources) {
+      if (name == "nodes" || name == "procs" || is_for_chunks(making.layout.site(), name))
+        refuse("select= and {}= do not mix; put all that a chunk needs inside select=", name);
     }
     at_place("select", [&] { add_selected(making, *select); });
   } else if (const std::string* nodes = find_in(resources, "nodes")) {
@@ -321,7 +337,7 @@ void add_pbspro_totals(const Job& job, Settings& listed) {
   listed["ncpus"] = std::to_string(request.least_slots());
   listed["nodect"] = std::to_string(request.least_pieces());
   Amounts totals;
-  for (const Part& part : parse_parts(listed["select"])) {
+  for (const Part& part : selected_parts(job.description, listed["select"])) {
     for (const auto& [name, value] : part.fields) {
       if (name == "mem") totals[name] += part.count * parse_size(value.value_or(""), Notation::pbs);
       if (name == "mpiprocs" || name == "ngpus") totals[name] += part.count * parse_real(value.value_or(""));
@@ -337,6 +353,12 @@ ValueType resource_type(const Site& site, std::string_view name) {
   if (const Row* row = find_row(site, name)) return row->type;
   if (const Resource* resource = find_resource(site, name)) return resource->type;
   refuse_unknown(site, name);
+}
+
+bool is_for_chunks(const Site& site, std::string_view name) {
+  const Resource* resource = find_resource(site, name);
+  if (resource == nullptr) return name == "ncpus" || name == "mem";
+  return resource->consumed == Resource::Consumed::per_piece && contains(setting_or(resource->options, "flag"), 'h');
 }
 
 Value parse_resource(const Site& site, std::string_view name, std::string_view text) {
@@ -396,7 +418,8 @@ std::vector<ChunkShape> chunk_shapes(const Job& job) {
   shapes.reserve(job.demand.request.chunks.size());
   for (const Chunk& chunk : job.demand.request.chunks) shapes.push_back({chunk.slots, chunk.slots});
   if (job.description.dialect != Dialect::pbspro) return shapes;
-  const std::vector<Part> parts = parse_parts(setting_or(job.description.resources, "select", select_for(job)));
+  const std::vector<Part> parts =
+      selected_parts(job.description, setting_or(job.description.resources, "select", select_for(job)));
   for (std::size_t index = 0; index < parts.size(); ++index) {
     const auto field = [&](std::string_view name, std::uint32_t fallback) {
       const Assignment* found = find_named(parts[index].fields, name);

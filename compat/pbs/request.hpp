@@ -11,6 +11,9 @@ namespace oneq::pbs {
 ValueType resource_type(const Site& site, std::string_view name);
 Value parse_resource(const Site& site, std::string_view name, std::string_view text);
 
+/// Whether a resource belongs inside `select`, where a job has that.
+bool is_for_chunks(const Site& site, std::string_view name);
+
 Request make_request(const Layout& layout, const Description& description);
 
 /// `qos`, and `advres` or `FLAGS:ADVRES:name`, as resources or in `-W x`.

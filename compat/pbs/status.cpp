@@ -6,10 +6,11 @@ namespace {
 
 Attributes job_counts(Command& command, std::string_view queue) {
   auto counts = count_states(command, queue);
+  const bool pbspro = command.dialect == Dialect::pbspro;
   return {{"total_jobs", std::to_string(total_of(counts))},
-          {"state_count",
-           fmt::format("Transit:0 Queued:{} Held:{} Waiting:{} Running:{} Exiting:{} Complete:{} ", counts['Q'],
-                       counts['H'], counts['W'], counts['R'] + counts['S'], counts['E'], counts['C'])}};
+          {"state_count", fmt::format("Transit:0 Queued:{} Held:{} Waiting:{} Running:{} Exiting:{} {}:{} ",
+                                      counts['Q'], counts['H'], counts['W'], counts['R'] + counts['S'], counts['E'],
+                                      pbspro ? "Begun" : "Complete", counts[pbspro ? 'B' : 'C'])}};
 }
 
 /// What a Torque node's own daemon reports.
@@ -36,13 +37,52 @@ std::string jobs_on(const Command& command, const Machine& machine) {
     const std::string id = job_id_text(command.site(), *command.state().find_job(key.job), key.task);
     for (const Share& share : command.state().runs.at(key).allocation.shares) {
       if (share.node != machine.node.id) continue;
-      by_slot[share.slots.front()] = command.dialect == Dialect::pbspro ? fmt::format("{}/{}", id, share.slots.front())
-                                                                        : share.slots.text() + "/" + id;
+      by_slot[share.slots.front()] = share.slots.text() + "/" + id;
+      for (const Index slot : command.dialect == Dialect::pbspro ? share.slots.elements() : std::vector<Index>{})
+        by_slot[slot] = fmt::format("{}/{}", id, slot);
     }
   }
   Names entries;
   for (auto& [slot, entry] : by_slot) entries.push_back(std::move(entry));
   return join(entries, command.dialect == Dialect::pbspro ? ", " : ",");
+}
+
+void add_assigned(const Command& command, Attributes& all, const Values& capacities, Meter meter) {
+  for (const auto& [name, capacity] : capacities) {
+    const Resource* resource = find_named(command.site().resources, meter.name = name);
+    if (resource == nullptr || resource->consumed == Resource::Consumed::no) continue;
+    const Amount used = command.state().ledger().used(meter);
+    all.emplace_back("resources_assigned." + name, resource->type == ValueType::size ? print_size(used, Notation::pbs)
+                                                                                     : fmt::format("{:.15g}", used));
+  }
+}
+
+Attributes pbspro_node_status(Command& command, const Machine& machine) {
+  const Node& node = machine.node;
+  const std::uint32_t index = command.layout().index_of(node.id);
+  Attributes all{{"Mom", node.name},
+                 {"pbs_version", ONEQ_VERSION},
+                 {"ntype", "PBS"},
+                 {"state", node_state(command, machine)},
+                 {"pcpus", std::to_string(node.declared.slots)}};
+  if (!machine.runs.empty()) all.emplace_back("jobs", jobs_on(command, machine));
+  Settings available = find_named(node_attributes(), "resources_available.")->read(node, command.site());
+  available.insert({{"arch", "linux"},
+                    {"host", node.name},
+                    {"vnode", node.name},
+                    {"ncpus", std::to_string(node.declared.slots)},
+                    {"mem", fmt::format("{:.0f}kb", node.total_memory().value_or(0) / kibibyte)}});
+  const bool has_devices = node.gpus() > 0 && available.try_emplace("ngpus", std::to_string(node.gpus())).second;
+  for (const auto& [name, text] : available) all.emplace_back("resources_available." + name, text);
+  all.emplace_back("resources_assigned.mem",
+                   fmt::format("{:.0f}kb", command.state().ledger().memory_of(index).used / kibibyte));
+  all.emplace_back("resources_assigned.ncpus", std::to_string(machine.busy_slots.size()));
+  if (has_devices) all.emplace_back("resources_assigned.ngpus", std::to_string(machine.busy_gpus.size()));
+  add_assigned(command, all, node.resources, {Meter::Kind::node_resource, index});
+  if (!node.declared.properties.empty()) all.emplace_back("properties", join(node.declared.properties, ","));
+  if (!node.note.empty()) all.emplace_back("comment", node.note);
+  all.insert(all.end(), {{"resv_enable", "True"}, {"sharing", "default_shared"}});
+  return all;
 }
 
 }  // namespace
@@ -53,6 +93,8 @@ Attributes server_status(Command& command) {
   const Attributes counts = job_counts(command, "");
   all.insert(all.begin() + 1, counts.begin(), counts.end());
   all.insert(all.begin(), {"server_state", site.scheduling ? "Active" : "Idle"});
+  if (command.dialect == Dialect::pbspro)
+    add_assigned(command, all, site.global_resources, {Meter::Kind::global_resource});
   all.emplace_back("pbs_version", ONEQ_VERSION);
   all.emplace_back("next_job_number", std::to_string(command.state().next_job));
   return all;
@@ -65,7 +107,8 @@ Attributes queue_status(Command& command, const Queue& queue) {
   return all;
 }
 
-std::string node_state(const State& state, const Machine& machine) {
+std::string node_state(const Command& command, const Machine& machine) {
+  const State& state = command.state();
   Names states;
   if (!machine.up()) states.emplace_back("down");
   if (machine.node.offline || machine.node.leaving) states.emplace_back("offline");
@@ -73,22 +116,19 @@ std::string node_state(const State& state, const Machine& machine) {
     return sharing_of(state.layout(), state.layout().host(machine.node.id), state.find_job(key.job)->demand.request) ==
            Sharing::exclusive;
   });
-  if (exclusive || machine.busy_slots.size() >= machine.node.declared.slots) states.emplace_back("job-exclusive");
+  if (exclusive || machine.busy_slots.size() >= machine.node.declared.slots)
+    states.emplace_back(exclusive || command.dialect != Dialect::pbspro ? "job-exclusive" : "job-busy");
   return states.empty() ? "free" : join(states, ",");
 }
 
 Attributes node_status(Command& command, const Machine& machine) {
+  if (command.dialect == Dialect::pbspro) return pbspro_node_status(command, machine);
   const Node& node = machine.node;
   Attributes all = settings_of(node_attributes(), node, command.site());
-  all.front().second = node_state(command.state(), machine);
+  all.front().second = node_state(command, machine);
   Attributes reported;
   if (!machine.runs.empty()) reported.emplace_back("jobs", jobs_on(command, machine));
-  if (command.dialect == Dialect::pbspro) {
-    reported.emplace_back("resources_available.ncpus", std::to_string(node.declared.slots));
-    if (!node.memory && node.hardware)
-      reported.emplace_back("resources_available.mem", fmt::format("{:.0f}kb", node.hardware->memory / kibibyte));
-    reported.emplace_back("resources_assigned.ncpus", std::to_string(machine.busy_slots.size()));
-  } else if (node.hardware && machine.up()) {
+  if (node.hardware && machine.up()) {
     reported.emplace_back("status", mom_status(command, machine, *node.hardware));
   }
   if (!node.declared.gpus && node.gpus() > 0) reported.emplace_back("gpus", std::to_string(node.gpus()));

@@ -11,8 +11,6 @@
 namespace oneq::sge {
 namespace {
 
-using Kind = Condition::Kind;
-
 /// name, shortcut, type, relation and whether it can be requested; none is consumable but `slots`.
 constexpr std::string_view stock_table =
     "arch a STRING == YES;calendar c STRING == YES;cpu cpu DOUBLE >= YES;display_win_gui dwg BOOL == YES;"
@@ -33,30 +31,33 @@ constexpr std::array memory_limits{"h_vmem",  "h_rss",         "h_data",   "m_me
 constexpr std::array free_memory{"mem_free", "virtual_free"};
 constexpr std::array gpu_names{"gpu", "gpus", "ngpus"};
 
-Condition negation(Condition condition) { return {.kind = Kind::negation, .operands = {std::move(condition)}}; }
+Condition negation(Condition condition) {
+  return {.kind = Condition::Kind::negation, .operands = {std::move(condition)}};
+}
 
 template <class Replace>
 void replace_leaves(Condition& condition, const Replace& replace) {
-  if (condition.kind > Kind::negation) return replace(condition);
+  if (condition.kind > Condition::Kind::negation) return replace(condition);
   for (Condition& operand : condition.operands) replace_leaves(operand, replace);
 }
 
 Condition architecture_condition(std::string_view text) {
-  Condition condition = parse_expression(text, {.kind = Kind::label});
+  Condition condition = parse_expression(text, {.kind = Condition::Kind::label});
   replace_leaves(condition, [](Condition& leaf) {
-    Condition any{.kind = Kind::any};
+    Condition any{.kind = Condition::Kind::any};
     for (const std::string machine : {"x86_64", "aarch64", "ppc64le", "riscv64", "s390x", "i686"}) {
       const std::string own = architecture_name(machine);
       const auto matching = [&](const std::string& name) { return matches(leaf.name, name); };
       if (std::ranges::any_of(Names{own, replace_all(own, "lx-", "lx24-"), replace_all(own, "lx-", "lx26-")},
                               matching)) {
         any.operands.push_back(
-            {.kind = Kind::value, .name = std::string(fact::architecture), .value = {.text = machine}});
+            {.kind = Condition::Kind::value, .name = std::string(fact::architecture), .value = {.text = machine}});
       }
     }
-    leaf = any.operands.empty()
-               ? Condition{.kind = Kind::value, .name = std::string(fact::architecture), .value = {.text = leaf.name}}
-               : any;
+    leaf = any.operands.empty() ? Condition{.kind = Condition::Kind::value,
+                                            .name = std::string(fact::architecture),
+                                            .value = {.text = leaf.name}}
+                                : any;
   });
   return condition;
 }
@@ -74,7 +75,8 @@ class Asker {
     if (name == "slots") {
       chunk_.slots = parse_count(text, 1);
     } else if (name == "hostname" || name == "qname") {
-      chunk_.where.require(parse_expression(text, {.kind = name == "qname" ? Kind::queue : Kind::host}));
+      chunk_.where.require(
+          parse_expression(text, {.kind = name == "qname" ? Condition::Kind::queue : Condition::Kind::host}));
     } else if (name == "arch") {
       chunk_.where.require(architecture_condition(text));
     } else if (find_named(stock_complexes(), name) != nullptr) {
@@ -90,7 +92,8 @@ class Asker {
     const std::string_view key = limit_key(name);
     if (!key.empty() && upper(text) == "INFINITY") return;
     const Value value = parse_value(text, complex.type, Notation::grid);
-    if (!key.empty()) chunk_.where.require({.kind = Kind::within_limit, .name = std::string(key), .value = value});
+    if (!key.empty())
+      chunk_.where.require({.kind = Condition::Kind::within_limit, .name = std::string(key), .value = value});
     if (name == "h_rt") request_.limits.walltime = value.amount;
     if (complex.consumed != Resource::Consumed::no)
       return request_resource(complex, text, Notation::grid, chunk_, request_);
@@ -100,12 +103,12 @@ class Asker {
     // A value that the site has stated for a host goes before what is detected there.
     Condition detected;
     if (!fact_for(name).empty())
-      detected = {Kind::value, std::string(fact_for(name)), complex.relation, complex.type, value};
+      detected = {Condition::Kind::value, std::string(fact_for(name)), complex.relation, complex.type, value};
     const Condition stated = resource_condition(complex, text, Notation::grid);
     if (key.empty() && detected.always() && !contains(free_memory, name)) return chunk_.where.require(stated);
     if (find_resource(site_, name) == nullptr) return chunk_.where.require(detected);
-    const Condition unstated = negation({Kind::value, name, Relation::at_most, complex.type, {0, "0"}});
-    chunk_.where.require({.kind = Kind::any, .operands = {stated, {.operands = {unstated, detected}}}});
+    const Condition unstated = negation({Condition::Kind::value, name, Relation::at_most, complex.type, {0, "0"}});
+    chunk_.where.require({.kind = Condition::Kind::any, .operands = {stated, {.operands = {unstated, detected}}}});
   }
 
   /// What works on a new cluster, until the site defines the name.
@@ -121,7 +124,7 @@ class Asker {
     } else if (name == "exclusive" || name == "excl") {
       if (parse_boolean(text)) request_.sharing = Sharing::exclusive;
     } else if (name == "feature") {
-      chunk_.where.require(parse_expression(text, {.kind = Kind::label}));
+      chunk_.where.require(parse_expression(text, {.kind = Condition::Kind::label}));
     } else {
       const std::string_view type = is_number(text) ? "INT <=" : upper(text) == "TRUE" ? "BOOL ==" : "RESTRING ==";
       refuse(
@@ -172,7 +175,7 @@ Condition condition_for(const Layout& layout, const std::string& name, const std
   at_place(name, [&] { Asker(layout, chunk, request).ask(name, text); });
   chunk.consumes.merge(request.job_wide);
   for (const auto& [consumable, amount] : chunk.consumes)
-    chunk.where.require({Kind::value, consumable, Relation::at_most, ValueType::real, {amount, text}});
+    chunk.where.require({Condition::Kind::value, consumable, Relation::at_most, ValueType::real, {amount, text}});
   if (chunk.memory > 0) chunk.where.require(fact_at_least(fact::memory, {chunk.memory, text}, ValueType::size));
   return chunk.where;
 }
@@ -301,7 +304,7 @@ void normalise_resources(const Site& site, Settings& resources) {
 Condition queue_condition(const Site& site, std::string_view list) {
   Condition condition = parse_queue_list(list);
   replace_leaves(condition, [&](Condition& leaf) {
-    if (leaf.kind != Kind::queue || is_pattern(leaf.name)) return;
+    if (leaf.kind != Condition::Kind::queue || is_pattern(leaf.name)) return;
     const Queue* queue = find_queue(site, leaf.name);
     if (queue == nullptr)
       refuse(Refusal::Kind::unknown_queue, "Job was rejected because job requests unknown queue \"{}\"{}", leaf.name,

@@ -96,7 +96,6 @@ Field<Object> name_list(std::string_view key, std::string_view separator = " ") 
 using Tidy = std::string (*)(const std::string&);
 std::string as_written(const std::string& text) { return text; }
 std::string a_flag(const std::string& text) { return parse_boolean(text) ? "TRUE" : "FALSE"; }
-std::string a_count(const std::string& text) { return std::to_string(parse_count(text)); }
 std::string only_none(const std::string& text) {
   if (upper(text) != "NONE") refuse("this is not supported; write NONE");
   return "NONE";
@@ -330,5 +329,7 @@ const std::vector<ObjectKind>& object_kinds() {
       execution_hosts()};
   return kinds;
 }
+
+std::string a_count(const std::string& text) { return std::to_string(parse_count(text)); }
 
 }  // namespace oneq::sge

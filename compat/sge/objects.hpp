@@ -69,4 +69,7 @@ Names host_list(const State& state, std::string_view text);
 /// The same, refusing a host that the cluster has never heard of.
 Names known_hosts(const State& state, std::string_view text, const Names& already_listed);
 
+/// Checks the value of an option that is kept as text.
+std::string a_count(const std::string& text);
+
 }  // namespace oneq::sge

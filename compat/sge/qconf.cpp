@@ -75,8 +75,13 @@ void edit(Command& command, const ObjectKind& kind, const Names& values, bool ad
 
 void remove(Command& command, const ObjectKind& kind, const std::string& list) {
   for (const std::string& name : split(list, ",")) {
-    const std::string own = existing(command, kind, name)[0].value;
-    reconfigure(command, [&](Change& change) { kind.remove(change, own); });
+    try {
+      const std::string own = existing(command, kind, name)[0].value;
+      reconfigure(command, [&](Change& change) { kind.remove(change, own); });
+    } catch (const Refusal& refusal) {
+      personality().report(command, refusal);
+      continue;
+    }
     command.err("{} removed \"{}\" from {} list\n", command.who(), name,
                 kind.list_on_removal.empty() ? kind.noun : kind.list_on_removal);
   }

@@ -65,9 +65,13 @@ std::string quotas_text(const Site& site, const Names& names) {
     text += fmt::format("{{\n   name         {}\n   description  {}\n   enabled      {}\n", set.name,
                         set.description.empty() ? "NONE" : '"' + set.description + '"', set.enabled ? "TRUE" : "FALSE");
     for (const Rule& rule : set.rules) {
+      Names order;
+      for (const std::string& name : rule.written) add_once(order, name);
+      for (const auto& [name, ceiling] : rule.ceilings) add_once(order, name);
       Names ceilings;
-      for (const auto& [name, ceiling] : rule.ceilings)
-        ceilings.push_back(quota_resource_name(name) + "=" + replace_all(ceiling.text, fact::threads, "num_proc"));
+      for (const std::string& name : order)
+        ceilings.push_back(quota_resource_name(name) + "=" +
+                           replace_all(rule.ceilings.at(name).text, fact::threads, "num_proc"));
       const std::string filters = print_quota_filters(rule);
       text += fmt::format("   limit        {}{}to {}\n", rule.name.empty() ? "" : "name " + rule.name + " ",
                           filters.empty() ? "" : filters + " ", join(ceilings, ","));
@@ -78,6 +82,7 @@ std::string quotas_text(const Site& site, const Names& names) {
 }
 
 void settle_ceilings(const Site& site, Rule& rule) {
+  for (std::string& name : rule.written) name = counted_as(site, name);
   for (const auto& [name, written] : std::exchange(rule.ceilings, {})) {
     const Resource* complex = find_complex(site, name);
     const std::string key = counted_as(site, name);

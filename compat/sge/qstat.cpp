@@ -83,10 +83,18 @@ class Listing {
     });
   }
 
+  static bool is_held(const Command& command, const Row& row, char kind) {
+    const Job& job = row.job;
+    if (const std::size_t by = std::string_view("uos").find(kind); by != std::string_view::npos)
+      return job.has_hold(static_cast<Hold>(by), row.tasks.front());
+    if (kind == 'j') return awaits_jobs(command.state(), job);
+    if (kind == 'd') return !predecessors(command.state(), job, Dependency::On::same_task).empty();
+    return kind == 'a' ? job.description.not_before > command.now : contains(row.state, 'h');
+  }
+
   /// `-s` is letters for states, of which `h` takes a further one for the kind of hold.
   [[nodiscard]] bool is_wanted(const Command& command, const Row& row) const {
     const Job& job = row.job;
-    const Index task = row.tasks.front();
     const bool suspended = row.run != nullptr && row.run->suspended();
     for (std::size_t at = 0; at < states_.size(); ++at) {
       const char letter = states_[at];
@@ -94,15 +102,8 @@ class Listing {
           letter == 'h' && at + 1 < states_.size() && contains(std::string_view("uosdja"), states_[at + 1])
               ? states_[++at]
               : ' ';
-      const std::map<char, bool> holds{{' ', contains(row.state, 'h')},
-                                       {'u', job.has_hold(Hold::user, task)},
-                                       {'o', job.has_hold(Hold::operators, task)},
-                                       {'s', job.has_hold(Hold::system, task)},
-                                       {'j', awaits_jobs(command.state(), job)},
-                                       {'d', !predecessors(command.state(), job, Dependency::On::same_task).empty()},
-                                       {'a', job.description.not_before > command.now}};
       if (letter == 'a' || (job.ended       ? letter == 'z'
-                            : letter == 'h' ? holds.at(kind)
+                            : letter == 'h' ? is_held(command, row, kind)
                                             : letter == (row.run == nullptr ? 'p'
                                                          : suspended        ? 's'
                                                                             : 'r')))

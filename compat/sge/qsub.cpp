@@ -30,10 +30,10 @@ void check_owner(const Command& command) {
   }
   for (const auto& [key, own_only] : {std::pair("max_jobs", false), {"max_u_jobs", true}}) {
     const std::uint32_t most = parse_count(configured(site, key));
-    const auto counts = [&, own = own_only](const auto& entry) {
-      return !own || entry.second.job.demand.owner == command.caller.name;
+    const auto counts = [&, own = own_only](const auto& /*queue*/, const std::string& user, const auto&... /*others*/) {
+      return !own || user == command.caller.name;
     };
-    if (most > 0 && std::ranges::count_if(command.state().jobs, counts) >= most)
+    if (most > 0 && command.state().tally.sum(counts).jobs >= most)
       refuse(Kind::queue_full, "job rejected: only {} jobs are allowed ({})", most, key);
   }
 }

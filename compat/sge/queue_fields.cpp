@@ -76,8 +76,6 @@ std::string a_method(const std::string& text) {
   if (upper(text) != "NONE" && !contains(text, '/')) parse_signal(text);
   return text;
 }
-std::string a_count(const std::string& text) { return std::to_string(parse_count(text)); }
-
 Field<Queue> limit(std::string_view key) {
   const ValueType type = find_named(stock_complexes(), key)->type;
   using Limit = std::optional<Value>;

@@ -1,5 +1,6 @@
 #include "compat/sge/rows.hpp"
 
+#include "compat/cells.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/extras.hpp"
 #include "compat/xml.hpp"
@@ -17,6 +18,14 @@ std::string queue_text(const Row& row) {
 std::uint64_t slots_of(const Row& row) {
   if (row.run == nullptr) return row.job.demand.request.least_slots();
   return row.share != nullptr ? row.share->slots.size() : row.run->allocation.slots();
+}
+
+/// Nearly all jobs have the same, and printing a real is slow.
+const std::string& priority_text(const Job& job) {
+  thread_local std::pair<double, std::string> last{-1, ""};
+  if (const double priority = shown_priority(job); priority != last.first || last.second.empty())
+    last = {priority, fmt::format("{:.5f}", priority)};
+  return last.second;
 }
 
 Amount cpu_seconds(const Row& row) { return std::chrono::duration<Amount>(row.run->usage.cpu_time()).count(); }
@@ -58,7 +67,7 @@ class XmlRow {
                  : job_.ended        ? "zombie"
                                      : "pending");
     add("JB_job_number", number(job_.id));
-    add("JAT_prio", fmt::format("{:.5f}", shown_priority(job_)));
+    add("JAT_prio", priority_text(job_));
     if (style_.with_priorities) add("JB_priority", job_.demand.priority);
     add("JB_name", job_.description.name);
     add("JB_owner", job_.demand.owner);
@@ -112,25 +121,23 @@ class XmlRow {
 
 /// Tickets and urgency are weights here, which `diagnose -p` shows, so those columns are as on a cluster that gives
 /// them no weight.
-std::string middle_columns(const Command& command, const Row& row, const RowStyle& style) {
+void add_middle_columns(Cells& cells, const Command& command, const Row& row, const RowStyle& style) {
   const Job& job = row.job;
-  std::string text;
-  if (style.with_urgency) text += fmt::format("0.00000 {0:>8} {0:>8} {0:>8} {0:>8} ", 0);
+  if (style.with_urgency) cells.left(fmt::format("0.00000 {0:>8} {0:>8} {0:>8} {0:>8}", 0), 0);
   if (style.with_priorities)
-    text += fmt::format("0.00000 {:.5f} 0.00000 {:>5} ", shown_priority(job), job.demand.priority);
-  if (style.extended) text += "0.00000 ";
-  text += fmt::format("{:<10.10} {:<12.12} ", job.description.name, job.demand.owner);
-  if (style.extended)
-    text += fmt::format("{:<16.16} defaultdep ", job.demand.project.empty() ? "NA" : job.demand.project);
-  text += fmt::format("{:<5} ", row.state);
+    cells.left(fmt::format("0.00000 {} 0.00000 {:>5}", priority_text(job), job.demand.priority), 0);
+  if (style.extended) cells.left("0.00000", 0);
+  cells.left(job.description.name, 10, 10).left(job.demand.owner, 12, 12);
+  if (style.extended) cells.left(job.demand.project.empty() ? "NA" : job.demand.project, 16, 16).left("defaultdep", 0);
+  cells.left(row.state, 5);
   if (!style.extended)
-    text += command.time_text(row.run != nullptr ? row.run->started : job.submitted, "%m/%d/%Y %H:%M:%S ");
-  if (style.with_urgency) text += fmt::format("{:19}", "");
-  if (!style.extended) return text;
+    cells.left(command.time_text(row.run != nullptr ? row.run->started : job.submitted, "%m/%d/%Y %H:%M:%S"), 0);
+  if (style.with_urgency) cells.left("", 18);
+  if (!style.extended) return;
   const std::string cpu = row.run == nullptr ? "NA"
                                              : fmt::format("{:.0f}:{}", std::floor(cpu_seconds(row) / 86400),
                                                            print_duration(std::fmod(cpu_seconds(row), 86400)));
-  return text + fmt::format("{0:<10} NA      NA      {1:>5} {1:>5} {1:>5} {1:>5} {1:>5} 0.00  ", cpu, 0);
+  cells.left(cpu, 10).left(fmt::format("NA      NA      {0:>5} {0:>5} {0:>5} {0:>5} {0:>5} 0.00 ", 0), 0);
 }
 
 }  // namespace
@@ -150,12 +157,12 @@ std::vector<Row> waiting_rows(const State& state, const Job& job) {
   if (!job.dependencies.empty() && !throttled && !state.jobs.at(job.id).unmet.empty())
     held = job.waiting - state.jobs.at(job.id).ready - job.parked;
   std::vector<Row> rows;
-  const IndexSet sound = job.waiting - job.parked;
-  for (const auto& [letters, tasks] : {std::pair(job.attempts.empty() || job.is_array() ? "qw" : "Rq", sound - held),
-                                       {"hqw", sound & held},
-                                       {"Eqw", job.parked}}) {
-    if (!tasks.empty()) rows.push_back({job, letters, tasks});
-  }
+  IndexSet sound = job.waiting - job.parked;
+  IndexSet free = sound == held ? IndexSet{} : sound - held;
+  sound -= free;
+  if (!free.empty()) rows.push_back({job, job.attempts.empty() || job.is_array() ? "qw" : "Rq", std::move(free)});
+  if (!sound.empty()) rows.push_back({job, "hqw", std::move(sound)});
+  if (!job.parked.empty()) rows.push_back({job, "Eqw", job.parked});
   return rows;
 }
 
@@ -209,13 +216,14 @@ void print_row(Command& command, const Row& row, const RowStyle& style) {
     for (const std::string& role : lines) XmlRow(command, row, style).print(role);
     return;
   }
-  std::string start =
-      fmt::format("{:>7} {:.5f} {}", number(row.job.id), shown_priority(row.job), middle_columns(command, row, style));
-  const std::string queue = style.with_queue ? fmt::format("{:<30.30} ", queue_text(row)) : "";
   for (const std::string& role : lines) {
-    style.with_roles ? command.out("{}{}{:<6} {:<7}\n", start, queue, role, task_text(row))
-                     : command.out("{}{}{:>5} {:<7}\n", start, queue, slots_of(row), task_text(row));
-    start.assign(start.size(), ' ');
+    Cells cells;
+    cells.right(std::to_string(number(row.job.id)), 7).left(priority_text(row.job), 0);
+    add_middle_columns(cells, command, row, style);
+    if (&role != lines.data()) cells.blank_out();
+    if (style.with_queue) cells.left(queue_text(row), 30, 30);
+    style.with_roles ? cells.left(role, 6) : cells.right(std::to_string(slots_of(row)), 5);
+    command.print(cells.left(task_text(row), 7).finish());
   }
   if (style.with_requests) print_requests(command, row);
 }

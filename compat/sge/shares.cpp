@@ -43,7 +43,7 @@ Tree existing_tree(const Command& command) {
   return tree;
 }
 
-std::string print_tree(const Tree& tree) {
+std::string print_tree(const Site& site, const Tree& tree) {
   std::string text;
   for (std::size_t id = 0; id < tree.size(); ++id) {
     Names children;
@@ -51,7 +51,8 @@ std::string print_tree(const Tree& tree) {
          ++child) {
       if (tree[child].is_child_of(tree[id])) children.push_back(std::to_string(child));
     }
-    text += fmt::format("id={}\nname={}\ntype=0\nshares={}\nchildnodes={}\n", id, tree[id].own_name(), tree[id].shares,
+    text += fmt::format("id={}\nname={}\ntype={:d}\nshares={}\nchildnodes={}\n", id, tree[id].own_name(),
+                        find_named(site.projects, tree[id].own_name()) != nullptr, tree[id].shares,
                         list_text(children, ","));
   }
   return text;
@@ -195,7 +196,7 @@ void add_tickets(const Site& site, Ranking& ranking, const std::function<double(
 
 Ranking derive_ranking(const Site& site) {
   const auto number = [&](const char* key) { return parse_real(scheduler_setting(site, key)); };
-  Ranking ranking;
+  Ranking ranking{.depth = site.ranking.depth};
   if (number("halftime") > 0)
     ranking.memory = Seconds{std::llround(std::min(number("halftime"), 1e5) * 3600 / std::log(2))};
   if (number("max_reservation") > 0) ranking.depth_on_request = parse_count(scheduler_setting(site, "max_reservation"));
@@ -234,7 +235,8 @@ std::vector<QconfAction> share_actions() {
   const auto from_editor = [](Command& command, const Names& /*values*/) {
     command.require_manager();
     const Tree tree = tree_of(command.site());
-    replace_tree(command, edited(command, print_tree(tree.empty() ? Tree{{"Root", 1}} : tree)), "the edited file");
+    replace_tree(command, edited(command, print_tree(command.site(), tree.empty() ? Tree{{"Root", 1}} : tree)),
+                 "the edited file");
   };
   return {{"Astree:", from_file},
           {"Mstree:", from_file},
@@ -245,7 +247,9 @@ std::vector<QconfAction> share_actions() {
           {"sstnode:", [](Command& command, const Names& values) { act_on_nodes(command, values[0], false); }},
           {"dstnode:", [](Command& command, const Names& values) { act_on_nodes(command, values[0], true); }},
           {"sstree",
-           [](Command& command, const Names& /*values*/) { command.out("{}", print_tree(existing_tree(command))); }},
+           [](Command& command, const Names& /*values*/) {
+             command.out("{}", print_tree(command.site(), existing_tree(command)));
+           }},
           {"sst",
            [](Command& command, const Names& /*values*/) {
              for (const TreeNode& node : existing_tree(command))

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/folders.hpp"
+#include "daemon/agent/examination.hpp"
 #include "daemon/agent/hardware.hpp"
 #include "daemon/agent/virtual_names.hpp"
 #include "daemon/io/process.hpp"
@@ -36,6 +37,8 @@ void NodeAgent::serve(Connection* server) {
 
 void NodeAgent::take(Message message) {
   if (auto* briefing = std::get_if<Briefing>(&message)) return take_briefing(std::move(*briefing));
+  if (const auto* examination = std::get_if<Examination>(&message))
+    return tell(Closed{examination->channel, {.message = join(examine_machine(home_, *examination), "\n")}});
   if (auto* launch = std::get_if<Launch>(&message)) {
     journal_.note_launch(launch->key, std::exchange(launch->dossier, {}));
     if (options_.never_binds) launch->main.threads = {};

@@ -161,7 +161,7 @@ Descriptor start_supervisor(const Home& home, const SupervisorFiles& files) {
     enter_own_control_group(files.group);
     Supervisor(home, std::move(far_end), std::move(listener), std::move(record)).run();
   } catch (const std::exception& error) {
-    log("a supervisor failed: {}", error.what());
+    log_problem("a supervisor failed: {}", error.what());
   }
   ::_exit(0);
 }

@@ -96,6 +96,7 @@ void Transition::on(event::Amend& amend) {
   for (const Run* run : runs) state_.vacate(*run, now_);
   job.description = std::move(amend.description);
   job.demand = std::move(amend.demand);
+  Tally::remove(live.tallied);
   for (const Run* run : runs) state_.occupy(*run, now_);
   ++state_.loosenings;
   effects_.reschedule = true;
@@ -222,6 +223,7 @@ void Transition::withdraw(LiveJob& live) {
 
 void Transition::refresh(LiveJob& live) {
   const Job& job = live.job;
+  state_.tally.update(live.tallied, job);
   const Description& description = job.description;
   const bool early = job.earliest_start() > now_;
   const bool throttled = description.max_running && job.running.size() >= *description.max_running;
@@ -247,6 +249,7 @@ void Transition::finish(LiveJob& live) {
   const JobId id = live.job.id;
   withdraw(live);
   unlink(live);
+  Tally::remove(live.tallied);
   live.job.ended = now_;
   effects_.reschedule = true;
   effects_.jobs.insert(id);

@@ -70,6 +70,7 @@ void add_ceilings(std::vector<RuleSet>& limits, const RunCeilings& ceilings, con
     if (!queue.empty()) rule.queues.patterns = {queue};
     limits.push_back({.rules = {std::move(rule)}});
   }
+  for (const auto& [setting, sets] : ceilings.stated) limits.insert(limits.end(), sets.begin(), sets.end());
   add(ceilings.total, nullptr, "");
   add(ceilings.per_user, &Rule::users, " for each user");
   add(ceilings.per_group, &Rule::groups, " for each group");

@@ -3,7 +3,7 @@
 #include "daemon/core/backlog.hpp"
 #include "daemon/core/ledger.hpp"
 #include "daemon/core/parties.hpp"
-#include "model/job.hpp"
+#include "daemon/core/tally.hpp"
 
 namespace oneq {
 
@@ -21,6 +21,7 @@ struct LiveJob {
   Time arrival{};
   /// While it has a ready task.
   std::optional<Backlog::Ticket> ticket;
+  Tally::Entry tallied;
 
   [[nodiscard]] JobClass::Member member() const {
     return {job.order, job.id, job.ranks_from.value_or(job.submitted), arrival, ready_since};
@@ -73,6 +74,7 @@ class State {
   std::map<JobId, LiveJob> jobs;
   std::map<RunKey, Run> runs;
   Backlog backlog;
+  Tally tally;
   FairShare fair_share;
   std::set<std::pair<Time, JobId>> deferred;
   std::uint64_t next_job = 1;

@@ -64,7 +64,7 @@ void Providers::review() {
   }
 
   // Time alone can let a waiting job start, as when its choice of a node set lapses.
-  std::optional<Time> due = survey_.saw_waiting_jobs ? std::optional(now + 60s) : std::nullopt;
+  Time due = survey_.saw_waiting_jobs ? now + 60s : never;
   for (Provider& provider : providers) {
     Keeper& keeper = keepers_.at(provider.tag);
     if (provider.removed && provider.leases.empty() && !provider.awaits_list && !keeper.is_calling()) {
@@ -73,14 +73,14 @@ void Providers::review() {
       keepers_.erase(provider.tag);
       continue;
     }
-    if (const std::optional<Time> its = keeper.act(provider, survey_, now)) due = std::min(*its, due.value_or(*its));
+    due = std::min(due, keeper.act(provider, survey_, now).value_or(never));
     book.put(provider);
   }
   catalogue_.reset();
   rested_ = Clock::now() + std::max<Clock::duration>(19 * (Clock::now() - began), 200ms);
   if (!survey_.is_complete) return review_soon();
-  if (due && !keepers_.empty())
-    review_.fire_in(std::max(*due - now, std::chrono::ceil<Milliseconds>(rested_ - Clock::now())));
+  if (due != never && !keepers_.empty())
+    review_.fire_in(std::max(due - now, std::chrono::ceil<Milliseconds>(rested_ - Clock::now())));
 }
 
 std::optional<std::string> Providers::supply_for(const Demand& demand) {

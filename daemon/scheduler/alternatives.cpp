@@ -84,7 +84,8 @@ class SetFinder {
     const SetChoice& choice = found.choice;
     if (choice.by == By::environment) add_environments(choice);
     if (choice.by == By::label) add_labels(choice);
-    if (choice.by == By::value) add_values(choice);
+    for (const std::string& resource : split(choice.by == By::value ? choice.resource : "", ","))
+      add_values(choice, resource);
     if (choice.merged && !sets_.empty()) merge();
     rank(choice);
     for (const Alternative& set : sets_) split_by_partition(set, found.sets);
@@ -150,26 +151,32 @@ class SetFinder {
     }
   }
 
-  void add_values(const SetChoice& choice) {
+  void add_values(const SetChoice& choice, const std::string& resource) {
     // Memory is told apart in whole megabytes, as it is listed.
-    const Amount unit = choice.resource == fact::memory ? mebibyte : 1;
-    std::vector<std::optional<Value>> values;
-    Values distinct;
+    ByName<std::vector<bool>> holders;
     for (const Instance& instance : layout_.instances) {
-      std::optional<Value>& value = values.emplace_back(layout_.value(instance, choice.resource));
-      if (value && unit != 1)
-        value = {std::floor(value->amount / unit), std::to_string(std::llround(std::floor(value->amount / unit)))};
-      if (value) distinct.emplace(value->text, *value);
+      const std::optional<Value> value = layout_.value(instance, resource);
+      const std::string text = !value ? ""
+                               : resource == fact::memory
+                                   ? std::to_string(std::llround(std::floor(value->amount / mebibyte)))
+                                   : value->text;
+      for (const std::string& each : split(text, ","))
+        holders.try_emplace(each, layout_.instances.size()).first->second[layout_.index_of(instance)] = true;
     }
     Names wanted = choice.values;
     if (wanted.empty())
-      std::ranges::transform(distinct, std::back_inserter(wanted), [](auto& entry) { return entry.first; });
+      std::ranges::transform(holders, std::back_inserter(wanted), [](auto& entry) { return entry.first; });
     for (const std::string& text : wanted) {
       const Amount least = std::strtod(text.c_str(), nullptr);
+      std::vector<const std::vector<bool>*> members;
+      for (const auto& [own, places] : holders) {
+        const Amount amount = choice.tolerance > 0 ? std::strtod(own.c_str(), nullptr) : 0;
+        if (own == text || (least > 0 && amount >= least && amount <= least * (1 + choice.tolerance)))
+          members.push_back(&places);
+      }
       add(text, [&](const Instance& instance) {
-        const std::optional<Value>& value = values[layout_.index_of(instance)];
-        return value && (value->text == text || (choice.tolerance > 0 && least > 0 && value->amount >= least &&
-                                                 value->amount <= least * (1 + choice.tolerance)));
+        return std::ranges::any_of(
+            members, [&](const std::vector<bool>* places) { return (*places)[layout_.index_of(instance)]; });
       });
     }
   }
@@ -239,7 +246,9 @@ class SetFinder {
 Exclusion exclusion(const Layout& layout, const Demand& demand, const Chunk& chunk, const Instance& instance) {
   const Queue& queue = *instance.queue;
   if (!demand.queue.empty() && demand.queue != queue.name) return Exclusion::other_queue;
-  if (demand.queue.empty() && (!queue.enabled.value_or(false) || queue.from_route_only.value_or(false))) {
+  const bool is_reserved = std::ranges::count(layout.site().reservations, queue.name, &Reservation::queue) > 0;
+  if (demand.queue.empty() &&
+      (is_reserved || !queue.enabled.value_or(false) || queue.from_route_only.value_or(false))) {
     return Exclusion::queue_closed;
   }
   const Request& request = demand.request;

@@ -36,7 +36,8 @@ std::optional<Time> Planner::lapse(const Demand& demand, Shape& shape, Time sinc
   const Seconds delay = alternatives.choice.lapses_after.value_or(Seconds{0});
   if (delay == Seconds{0}) return Time{};
   could_ever_start(demand, shape);
-  return *shape.some_set_could_fit ? since + delay : Time{};
+  if (!*shape.some_set_could_fit) return Time{};
+  return delay < SetChoice::only_if_none_fits ? std::optional(since + delay) : std::nullopt;
 }
 
 bool Planner::could_ever_start(const Demand& demand, Shape& shape) const {

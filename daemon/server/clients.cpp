@@ -13,6 +13,26 @@ using Next = Command::Next;
 /// How long an interactive job waits for its command to find the server again.
 constexpr Seconds patience_with_commands{60};
 
+/// Submissions and the tasks of jobs are in the accounting files instead. Jobs' variables may hold secrets.
+void log_change(const Command& command) {
+  const Invocation& call = command.call;
+  if (call.submission || !command.channels.empty() || call.command == "oneq deliver") return;
+  const bool has_variables = call.command == "qalter" || call.command == "qresub";
+  std::string words = call.command;
+  bool hides_next = false;
+  for (const std::string& word : call.arguments) {
+    const bool is_secret = std::exchange(hides_next, has_variables && word == "-v") ||
+                           (has_variables && word.starts_with("-v") && word != "-v");
+    if (word != "--") words += " " + (is_secret ? "..." : word);
+  }
+  log("{} ran {}", command.who(), one_line(words));
+  if (call.command != "qmgr" && call.command != "qconf") return;
+  for (const auto& [name, text] : call.supplied) {
+    for (const std::string& line : split(text, "\r\n"))
+      log("{} gave {}: {}", command.who(), call.command, one_line(line));
+  }
+}
+
 }  // namespace
 
 Clients::Clients(Loop& loop, Cluster& cluster, Turn turn)
@@ -133,6 +153,8 @@ void Clients::advance(Id id, const std::function<void(Command&)>& action) {
   Command& command = *session.command;
   command.now = current_time();
   with_replies_.insert(id);
+  const auto changes = [&] { return cluster_.state().changes + cluster_.store().writes(); };
+  const std::uint64_t before = changes();
   try {
     if (action) action(command);
     Next next = Next::done;
@@ -151,6 +173,8 @@ void Clients::advance(Id id, const std::function<void(Command&)>& action) {
     command.err("{}: {}\n", command.call.command, error.what());
     command.status = 1;
   }
+  if (changes() != before && std::exchange(session.logged_key, command.call.key) != command.call.key)
+    log_change(command);
   watch(id, command.watched);
   if (command.changed_jobs) watchers_of_all_.insert(id);
   for (const auto& [agent, order] : std::exchange(command.orders, {})) cluster_.order(agent, order);

@@ -43,6 +43,8 @@ class Clients {
     /// Every channel that its command has opened.
     std::vector<std::uint64_t> routed;
     bool wants_another_step = false;
+    /// That of the last command whose change was logged.
+    std::optional<std::string> logged_key;
     bool has_been_answered = false;
     int inputs_in_flight = 0;
   };

@@ -107,7 +107,7 @@ void LiveFiles::reread() {
 
 void LiveFiles::report(const std::string& path, Names problems) {
   Names& known = cluster_.file_problems[path];
-  if (problems != known) std::ranges::for_each(problems, log_line);
+  if (problems != known) std::ranges::for_each(problems, log_problem_line);
   known = std::move(problems);
 }
 

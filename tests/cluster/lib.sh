@@ -32,7 +32,8 @@ power_on() {
     await "$1 is on" "test -e $1.on"
     inits[$1]=$(pgrep -P $!)
     disown
-    ip link add "to-$1" type veth peer name eth0 netns "${inits[$1]}"
+    # The same hardware address after each boot, or the others' ARP caches hide it for a while.
+    ip link add "to-$1" type veth peer name eth0 address "02:00:00:00:00:${addresses[$1]##*.}" netns "${inits[$1]}"
     ip link set "to-$1" master lan up
     on "$1" sh -c "ip link set lo up && ip address add ${addresses[$1]}/24 dev eth0 && ip link set eth0 up"
 }
@@ -60,7 +61,7 @@ cluster() {
     export ONEQ_DIALECT=$1 ONEQ_HOME=$work/head.home
     power_on head
     serve head --dialect "$1"
-    oneq token >token
+    oneq token >./token
     local node
     for node in "${@:2}"; do power_on "$node" && join "$node" --cores 2 && is_up "$node"; done
 }

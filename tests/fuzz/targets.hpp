@@ -6,10 +6,12 @@
 #include "encoding/tokens.hpp"
 #include "model/names.hpp"
 #include "model/refusal.hpp"
+#include "parsers/context.hpp"
 #include "parsers/directives.hpp"
 #include "parsers/grid_files.hpp"
 #include "parsers/maui.hpp"
 #include "parsers/nodes_file.hpp"
+#include "parsers/pbs_limits.hpp"
 #include "parsers/qmgr.hpp"
 #include "parsers/requests.hpp"
 #include "protocol/framing.hpp"
@@ -26,6 +28,9 @@ inline void read_script(std::string_view text, const DirectiveRules& rules) {
 inline void rewrite_nodes(std::string_view text) {
   std::vector<NodeEntry> nodes = parse_nodes_file(text, "nodes");
   if (!nodes.empty()) nodes.front().declared = {7, 1, {"changed"}};
+  if (std::ranges::none_of(nodes, [](const NodeEntry& node) { return lower(node.name) == "added"; }) &&
+      nodes.size() < max_nodes)
+    nodes.push_back({.name = "Added"});
   const std::vector<NodeEntry> again = parse_nodes_file(rewrite_nodes_file(text, nodes), "nodes");
   if (!std::ranges::equal(nodes, again, {}, &NodeEntry::declared, &NodeEntry::declared))
     throw std::logic_error("a rewritten nodes file declares something else");
@@ -58,8 +63,8 @@ inline const ByName<std::vector<Parser>>& targets() {
         },
         [](Text text) { read_script(text, {"#$"}); }}},
       {"nodes", {rewrite_nodes}},
-      {"maui", {[](Text text) { parse_maui(text, "maui.cfg"); }}},
-      {"qmgr", {[](Text text) { parse_qmgr(text, "input"); }}},
+      {"maui", {[](Text text) { parse_maui(text, "maui.cfg"); }, [](Text text) { parse_context(text, "context.sh"); }}},
+      {"qmgr", {parse_entity_limits, [](Text text) { parse_qmgr(text, "input"); }}},
       {"qconf",
        {parse_name_list, parse_overridden, parse_core_pattern, [](Text text) { parse_object_file(text, "file"); },
         [](Text text) { parse_complexes(text, "file"); }, [](Text text) { parse_quota_sets(text, "file"); },
