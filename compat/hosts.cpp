@@ -39,12 +39,12 @@ Member enrol(Backend& backend, const JoinRequest& join, Time now) {
   if (!token.only_name.empty() && token.only_name != join.name) refuse("the token is for {} alone", token.only_name);
   const State& state = backend.state();
   const Machine* declared = state.find_machine(join.name);
-  const Member member{declared != nullptr ? declared->node.name : join.name,
-                      digest(join.key),
-                      token.id,
-                      "",
-                      join.transient,
-                      join.login_only};
+  Member member{declared != nullptr ? declared->node.name : join.name,
+                digest(join.key),
+                token.id,
+                "",
+                join.transient,
+                join.login_only};
   if (registry.has_member_like(member.name) || is_own_machine(state, member.name) ||
       same_host(member.name, "localhost")) {
     refuse("the name {0} belongs to another machine; if that is gone, a manager frees it with `oneq nodes remove {0}`",

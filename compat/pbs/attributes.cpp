@@ -1,6 +1,7 @@
 #include "compat/pbs/attributes.hpp"
 
 #include "compat/pbs/admission.hpp"
+#include "compat/pbs/inert_attributes.hpp"
 #include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/resources.hpp"
@@ -93,8 +94,9 @@ Attribute<Object> option(std::string_view name, Form form, bool guarded = false)
 
 /// Settings that tuned the originals' daemons. They are kept and printed, and have no effect.
 template <class Object>
-void add_inert(AttributeTable<Object>& table, Form form, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) table.emplace_back(option<Object>(name, form)).inert = true;
+void add_inert(AttributeTable<Object>& table, Form form, std::string_view names) {
+  for (; !names.empty(); names = cut(names, ' ').second)
+    table.emplace_back(option<Object>(cut(names, ' ').first, form)).inert = true;
 }
 
 Settings printed(const Values& values, const Site& site) {
@@ -407,90 +409,10 @@ const AttributeTable<Site>& server_attributes() {
            site.ranking.depth = parse_count(edit.text.value_or("1"));
            return edit.text.value_or("");
          })});
-    add_inert(rows, Form::word,
-              {"flatuid",
-               "eligible_time_enable",
-               "max_concurrent_provision",
-               "max_job_sequence_id",
-               "pbs_license_min",
-               "pbs_license_max",
-               "pbs_license_linger_time",
-               "pbs_license_info",
-               "power_provisioning",
-               "python_restart_max_hooks",
-               "python_restart_max_objects",
-               "python_restart_min_interval",
-               "rpp_retry",
-               "rpp_highwater",
-               "rpp_max_pkt_check",
-               "jobscript_max_size",
-               "reserve_retry_time",
-               "reserve_retry_init",
-               "resv_post_processing_time",
-               "job_requeue_timeout",
-               "acl_host_moms_enable",
-               "mailer"});
-    add_inert(rows, Form::list, {"acl_hosts", "authorized_users", "dont_write_nodes_file"});
-    add_inert(rows, Form::count,
-              {"log_events",
-               "log_level",
-               "log_file_max_size",
-               "log_file_roll_depth",
-               "log_keep_days",
-               "scheduler_iteration",
-               "node_ping_rate",
-               "node_check_rate",
-               "tcp_timeout",
-               "tcp_incoming_timeout",
-               "job_stat_rate",
-               "job_start_timeout",
-               "job_sync_timeout",
-               "job_force_cancel_time",
-               "job_log_keep_days",
-               "job_log_file_max_size",
-               "job_log_file_roll_depth",
-               "job_full_report_time",
-               "accounting_keep_days",
-               "min_threads",
-               "max_threads",
-               "thread_idle_seconds",
-               "nppcu",
-               "np_default",
-               "clone_batch_size",
-               "clone_batch_delay",
-               "idle_slot_limit",
-               "lock_file_check_time",
-               "lock_file_update_time",
-               "timeout_for_job_delete",
-               "timeout_for_job_requeue",
-
-               "email_batch_seconds"});
-    add_inert(rows, Form::flag,
-              {"acl_host_enable",
-               "no_mail_force",
-               "allow_proxy_user",
-               "auto_node_np",
-               "poll_jobs",
-               "mom_job_sync",
-               "job_nanny",
-               "down_on_error",
-               "node_pack",
-               "moab_array_compatible",
-               "record_job_info",
-               "record_job_script",
-               "use_jobs_subdirs",
-               "display_job_server_suffix",
-               "disable_server_id_check",
-               "copy_on_rerun",
-               "note_append_on_error",
-               "pass_cpu_clock",
-               "ghost_array_recovery",
-               "cgroup_per_task",
-               "legacy_vmem",
-               "job_history_enable",
-               "disable_automatic_requeue"});
-    add_inert(rows, Form::word,
-              {"server_name", "default_node", "node_suffix", "checkpoint_dir", "lock_file", "default_gpu_mode"});
+    add_inert(rows, Form::word, inert::words);
+    add_inert(rows, Form::list, inert::lists);
+    add_inert(rows, Form::count, inert::counts);
+    add_inert(rows, Form::flag, inert::flags);
     return rows;
   }();
   return table;
@@ -525,9 +447,9 @@ const AttributeTable<Queue>& queue_attributes() {
         field<Queue, &Queue::destinations>("route_destinations"),
     };
     add_pbspro_rows(rows);
-    add_inert(rows, Form::flag, {"route_held_jobs", "route_waiting_jobs", "is_transit", "alt_router", "ghost_queue"});
-    add_inert(rows, Form::count, {"route_retry_time", "route_lifetime"});
-    add_inert(rows, Form::word, {"checkpoint_dir", "checkpoint_min", "checkpoint_defaults"});
+    add_inert(rows, Form::flag, "route_held_jobs route_waiting_jobs is_transit alt_router ghost_queue");
+    add_inert(rows, Form::count, "route_retry_time route_lifetime");
+    add_inert(rows, Form::word, "checkpoint_dir checkpoint_min checkpoint_defaults");
     rows.push_back(field<Queue, &Queue::enabled>("enabled"));
     rows.push_back(field<Queue, &Queue::started>("started"));
     return rows;
@@ -575,10 +497,9 @@ const AttributeTable<Node>& node_attributes() {
          },
          set_node_resource},
     };
-    add_inert(rows, Form::count, {"mom_service_port", "mom_manager_port", "num_node_boards"});
+    add_inert(rows, Form::count, "mom_service_port mom_manager_port num_node_boards");
     add_inert(rows, Form::word,
-              {"power_state", "numa_board_str", "Mom", "Port", "resv_enable", "pcpus", "last_state_change_time",
-               "last_used_time"});
+              "power_state numa_board_str Mom Port resv_enable pcpus last_state_change_time last_used_time");
     rows.push_back(option_family<Node>("sharing", Shape::word, [](Node& /*node*/, const Edit& edit) {
       if (edit.text.value_or("default_shared") != "default_shared")
         refuse("only default_shared is supported; NODECFG ACCESS in maui.cfg keeps a node for one job");

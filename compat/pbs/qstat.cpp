@@ -169,7 +169,7 @@ class JobListing {
   }
 
   [[nodiscard]] std::string heading() const {
-    const std::string usual(layout_.heading);
+    std::string usual(layout_.heading);
     if (!options_.has("T")) return usual;
     return fmt::format("{:{}}Est\n{}", "", usual.find("Elap"), replace_all(usual, "Elap", "Start"));
   }

@@ -19,7 +19,7 @@ struct Key {
 };
 
 void any_text(Site& /*site*/, const std::string& /*text*/) {}
-void a_count(Site& /*site*/, const std::string& text) { parse_count(text); }
+void check_count(Site& /*site*/, const std::string& text) { parse_count(text); }
 void a_number(Site& /*site*/, const std::string& text) { parse_real(text); }
 void only_none(Site& /*site*/, const std::string& text) {
   if (lower(text) != "none") refuse("this is not supported; write none");
@@ -49,8 +49,8 @@ const std::vector<Key> global_keys{
     {"epilog", "none", any_text},
     {"shell_start_mode", "unix_behavior"},
     {"login_shells", "none", any_text},
-    {"min_uid", "0", a_count},
-    {"min_gid", "0", a_count},
+    {"min_uid", "0", check_count},
+    {"min_gid", "0", check_count},
     access_list<&Access::allowed>("user_lists"),
     access_list<&Access::denied>("xuser_lists"),
     access_list<&Access::projects>("projects"),
@@ -71,7 +71,7 @@ const std::vector<Key> global_keys{
     {"qmaster_params", "none"},
     {"execd_params", "none", execution_parameters},
     {"reporting_params", "accounting=true reporting=false"},
-    {"finished_jobs", "100", a_count},
+    {"finished_jobs", "100", check_count},
     {"gid_range", "20000-20100"},
     {"qlogin_command", "builtin"},
     {"qlogin_daemon", "builtin"},
@@ -79,13 +79,13 @@ const std::vector<Key> global_keys{
     {"rlogin_daemon", "builtin"},
     {"rsh_command", "builtin"},
     {"rsh_daemon", "builtin"},
-    {"max_aj_instances", "0", a_count},
-    {"max_aj_tasks", "10000000", a_count},
-    {"max_u_jobs", "0", a_count},
-    {"max_jobs", "0", a_count},
-    {"max_advance_reservations", "0", a_count},
-    {"auto_user_oticket", "0", a_count},
-    {"auto_user_fshare", "0", a_count},
+    {"max_aj_instances", "0", check_count},
+    {"max_aj_tasks", "10000000", check_count},
+    {"max_u_jobs", "0", check_count},
+    {"max_jobs", "0", check_count},
+    {"max_advance_reservations", "0", check_count},
+    {"auto_user_oticket", "0", check_count},
+    {"auto_user_fshare", "0", check_count},
     {"auto_user_default_project", "none", any_text},
     {"auto_user_delete_time", "86400"},
     {"delegated_file_staging", "false"},
@@ -136,7 +136,7 @@ const std::vector<Key> scheduler_keys{
     {"weight_deadline", "3600000.000000", a_number},
     {"weight_urgency", "0.100000", a_number},
     {"weight_priority", "1.000000", a_number},
-    {"max_reservation", "0", a_count},
+    {"max_reservation", "0", check_count},
     {"default_duration", "INFINITY", [](Site& /*site*/, const std::string& text) {
        if (upper(text) != "INFINITY") parse_duration(text, Notation::grid);
      }}};

@@ -281,6 +281,7 @@ HabitatFinder::HabitatFinder(const State& state) : state_(state), layout_(state.
 std::vector<bool> HabitatFinder::rights_of(const Demand& demand) const {
   const Site& site = state_.site;
   std::vector<bool> rights;
+  rights.reserve(site.user_sets.size() + site.projects.size());
   for (const UserSet& set : site.user_sets) rights.push_back(in_user_set(site, set.name, demand));
   for (const Project& project : site.projects) rights.push_back(project.name == demand.project);
   for (const Queue& queue : site.queues)

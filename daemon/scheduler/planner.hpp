@@ -27,9 +27,9 @@ class Planner {
   /// Without slot numbers.
   std::optional<Allocation> fit(Trial& trial, const Shape& shape, const std::vector<const Alternative*>& order) const;
   /// The earliest start after now at which the least that it asks for fits, unless that is not before `some_day`.
-  std::optional<Plan> earliest(const Demand& demand, Shape& shape, Time since) const;
+  std::optional<Plan> earliest(const Demand& asked, Shape& shape, Time since) const;
   /// On the hosts that seem likely to be free soonest.
-  std::optional<Plan> eventual(const Demand& demand, Shape& shape, Time since) const;
+  std::optional<Plan> eventual(const Demand& asked, Shape& shape, Time since) const;
 
  private:
   [[nodiscard]] Time earliest_by_count(const Shape& shape, const Alternative& alternative, Time no_later_than) const;

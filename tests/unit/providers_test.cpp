@@ -71,7 +71,7 @@ TEST_CASE("a provider's list names only its own machines") {
   for (const auto& [kind, text] : Settings{
            {"slurm", "vm-1 17 RUNNING n3\n"}, {"command", "vm-1 started in zone b\r\n"}, {"opennebula", service}}) {
     const auto read = [&, &source = source_of(kind)](const std::string& output) {
-      const Listing listing = source.read_list(provider, output);
+      Listing listing = source.read_list(provider, output);
       for (const Listing::Entry& entry : listing.machines) REQUIRE(is_named_by(provider, entry.node));
       return listing;
     };

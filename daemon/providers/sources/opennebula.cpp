@@ -28,7 +28,7 @@ std::string credentials(const Settings& settings) {
   const std::string& path = settings.at("auth");
   const std::string text = read_file(path);
   check_encoding(text, path);
-  const std::string line(trim(cut(trim(without_byte_order_mark(text)), '\n').first));
+  std::string line(trim(cut(trim(without_byte_order_mark(text)), '\n').first));
   if (cut(line, ':').second.empty() || has_control_characters(line)) refuse("{} should hold USER:PASSWORD", path);
   return line;
 }
