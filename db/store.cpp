@@ -46,6 +46,9 @@ std::optional<Snapshot> Store::load() {
   Snapshot snapshot{.site = decode<Site>(*site), .next_job = std::stoull(fact("next job").value_or("1"))};
   snapshot.past_use = record<PastUses>(stored::past_use).value_or(PastUses{});
   database_.run("SELECT record FROM nodes", {}, into(snapshot.nodes));
+  // Jobs are large, and growing the list step by step would touch three times their memory.
+  database_.run("SELECT count(*) FROM jobs WHERE ended IS NULL", {},
+                [&](const Row& row) { snapshot.jobs.reserve(row.integer(0)); });
   database_.run("SELECT record FROM jobs WHERE ended IS NULL", {}, into(snapshot.jobs));
   database_.run("SELECT record FROM runs WHERE job IN (SELECT id FROM jobs WHERE ended IS NULL) AND ended IS NULL", {},
                 into(snapshot.runs));
