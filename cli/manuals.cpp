@@ -15,7 +15,17 @@ struct Flag {
   std::string name;
   std::string values;
   std::string meaning;
+
+  [[nodiscard]] std::string written() const { return values.empty() ? name : name + " " + values; }
 };
+
+/// Takes out the flags that have no entry of their own, and returns them as a list.
+std::string take_unexplained(std::vector<Flag>& flags) {
+  Names taken;
+  std::erase_if(flags,
+                [&](const Flag& flag) { return flag.meaning.empty() && (taken.push_back(flag.written()), true); });
+  return join(taken, ", ");
+}
 
 std::vector<Flag> flags_of(const CommandRow& row, Dialect dialect) {
   const bool submits = contains(std::array{"qsub", "qrsh", "qlogin"}, row.name);
@@ -45,8 +55,10 @@ void print_about(const std::string& name, const std::string& question, const std
     return fmt::print("{}{} (oneq)\n", dialect == Dialect::pbspro ? "pbs_version = " : "Version: ", ONEQ_VERSION);
   fmt::print("oneq {} ({})\nusage: {} {}\n\nTo {}.\n", ONEQ_VERSION, facts(dialect).name, name, row->usage,
              summary_of(name));
-  for (const Flag& flag : flags_of(*row, dialect))
-    fmt::print("  {}\n", trim(fmt::format("{:<30} {}", flag.name + " " + flag.values, flag.meaning)));
+  std::vector<Flag> flags = flags_of(*row, dialect);
+  const std::string rest = take_unexplained(flags);
+  for (const Flag& flag : flags) fmt::print("  {:<30} {}\n", flag.written(), flag.meaning);
+  if (!rest.empty()) fmt::print("As in the original: {}\n", rest);
 }
 
 std::string roff(std::string_view text) {
@@ -70,12 +82,10 @@ std::string command_page(const std::string& name) {
     const CommandRow* row = find_row(name, each.dialect);
     if (row == nullptr) continue;
     body += fmt::format(".SH IN THE {} DIALECT\n.B {}\n{}\n", upper(each.name), name, roff(row->usage));
-    Names plain;
-    for (const Flag& flag : flags_of(*row, each.dialect)) {
-      if (flag.meaning.empty()) plain.emplace_back(trim(flag.name + " " + flag.values));
-      if (!flag.meaning.empty()) body += entry(flag);
-    }
-    if (!plain.empty()) body += fmt::format(".PP\nAs in the original:\n{}\n", roff(join(plain, ", ")));
+    std::vector<Flag> flags = flags_of(*row, each.dialect);
+    const std::string rest = take_unexplained(flags);
+    for (const Flag& flag : flags) body += entry(flag);
+    if (!rest.empty()) body += fmt::format(".PP\nAs in the original:\n{}\n", roff(rest));
   }
   return page(name, summary_of(name), body, "oneq");
 }

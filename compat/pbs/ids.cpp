@@ -26,7 +26,7 @@ const std::map<Kind, Wording> wordings{{Kind::bad_value, {"Illegal attribute or 
 constexpr int finished_status = 35;
 
 bool is_this_server(const Site& site, std::string_view name) {
-  return name.empty() || name == "localhost" || same_host(cut(name, ':').first, site.server_name);
+  return name.empty() || name == "localhost" || name == "default" || same_host(cut(name, ':').first, site.server_name);
 }
 
 std::string unknown_job_line(const Command& command, const std::string& given) {
