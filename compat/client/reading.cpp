@@ -319,6 +319,43 @@ class Reading {
   bool filtered_ = false;
 };
 
+/// A submission as each dialect would read it, for as many as it takes to choose one.
+class Interpretations {
+ public:
+  Interpretations(const Invocation& call, const Home& home) : call_(call), home_(home) {}
+
+  Dialect choose() {
+    candidates_.prefer(call_.command == "qsub" ? call_.dialect : Dialect::sge,
+                       "ONEQ_DIALECT or the command's folder asks for it");
+    candidates_.narrow([&](Dialect dialect) { return has_word_flag(call_.arguments, job_flag_specs(dialect), 2); },
+                       "only it has one of the flags");
+    for (const auto& evidence : {std::pair(&Reading::knows_command_line, "it knows the command line's flags"),
+                                 {&Reading::has_directives, "the script has its directives"},
+                                 {&Reading::succeeded, "it accepts the directives"},
+                                 {&Reading::typical, "the requests are written in its way"}}) {
+      candidates_.narrow([&](Dialect dialect) { return (reading(dialect).*evidence.first)(); }, evidence.second);
+    }
+    return candidates_.settle(call_.sge_root_set, [&] { return default_dialect(home_); });
+  }
+
+  ReadJob finish() && {
+    ReadJob job = std::move(reading(choose())).finish();
+    job.dialect_because = candidates_.reasons();
+    return job;
+  }
+
+ private:
+  Reading& reading(Dialect dialect) {
+    return readings_.try_emplace(dialect, dialect, call_, home_, scripts_).first->second;
+  }
+
+  const Invocation& call_;
+  const Home& home_;
+  Scripts scripts_;
+  std::map<Dialect, Reading> readings_;
+  Candidates candidates_;
+};
+
 }  // namespace
 
 std::optional<Dialect> default_dialect(const Home& home) {
@@ -326,27 +363,8 @@ std::optional<Dialect> default_dialect(const Home& home) {
   return name ? std::optional(parse_dialect(trim(*name))) : std::nullopt;
 }
 
-ReadJob read_job(const Invocation& call, const Home& home) {
-  Scripts scripts;
-  std::map<Dialect, Reading> readings;
-  const auto reading = [&](Dialect dialect) -> Reading& {
-    return readings.try_emplace(dialect, dialect, call, home, scripts).first->second;
-  };
-  Candidates candidates;
-  candidates.prefer(call.command == "qsub" ? call.dialect : Dialect::sge,
-                    "ONEQ_DIALECT or the command's folder asks for it");
-  candidates.narrow([&](Dialect dialect) { return has_word_flag(call.arguments, job_flag_specs(dialect), 2); },
-                    "only it has one of the flags");
-  for (const auto& evidence : {std::pair(&Reading::knows_command_line, "it knows the command line's flags"),
-                               {&Reading::has_directives, "the script has its directives"},
-                               {&Reading::succeeded, "it accepts the directives"},
-                               {&Reading::typical, "the requests are written in its way"}}) {
-    candidates.narrow([&](Dialect dialect) { return (reading(dialect).*evidence.first)(); }, evidence.second);
-  }
-  const Dialect chosen = candidates.settle(call.sge_root_set, [&] { return default_dialect(home); });
-  ReadJob job = std::move(reading(chosen)).finish();
-  job.dialect_because = candidates.reasons();
-  return job;
-}
+Dialect dialect_of_job(const Invocation& call, const Home& home) { return Interpretations(call, home).choose(); }
+
+ReadJob read_job(const Invocation& call, const Home& home) { return Interpretations(call, home).finish(); }
 
 }  // namespace oneq

@@ -22,6 +22,8 @@ struct ReadJob {
 
 /// Reads a submitting command's flags, script, directives and default files, as the user, and chooses its dialect.
 ReadJob read_job(const Invocation& call, const Home& home);
+/// Only the choice, for which no filter or verifier is run.
+Dialect dialect_of_job(const Invocation& call, const Home& home);
 
 /// That of the server which last ran there.
 std::optional<Dialect> default_dialect(const Home& home);

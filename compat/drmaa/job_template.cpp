@@ -161,7 +161,7 @@ class Translation {
     Invocation trial = call_;
     trial.arguments = native;
     trial.arguments.insert(trial.arguments.end(), {"-V", "-V", script_path_});
-    const Dialect dialect = call_.dialect ? *call_.dialect : read_job(trial, home_).submission.description.dialect;
+    const Dialect dialect = dialect_of_job(trial, home_);
     const Options options = read_options(native, job_flag_specs(dialect), facts(dialect).style);
     refuse_unless(options.operands.empty() && !options.separated);
     return dialect;
