@@ -42,6 +42,16 @@ void assume_subjects(Loading& loading, const Entry& entry) {
   }
 }
 
+std::string with_queues_renamed(const Loading& loading, std::string_view list) {
+  std::string renamed;
+  while (!list.empty()) {
+    const std::size_t end = std::min(list.find_first_of(" ,=[]"), list.size());
+    renamed.append(loading.queue_name(list.substr(0, end))).append(list.substr(end, 1));
+    list.remove_prefix(std::min(end + 1, list.size()));
+  }
+  return renamed;
+}
+
 /// Applies all the entries at once if it can, and otherwise each that it can.
 void put_entries(Loading& loading, const std::vector<Entry>& entries,
                  const std::function<void(sge::Change&, const std::vector<Entry>&)>& put) {
@@ -163,8 +173,7 @@ void load_objects(Loading& loading, std::string_view kind_name, const std::vecto
       if (loading.is_lenient) assume_subjects(loading, entry);
       if (entry.key == "processors" && kind.name == "queue" && entry.value != "UNDEFINED")
         loading.findings.without_effect.push_back(entry.place + ": processors has no effect");
-      for (const auto& [from, to] : entry.key == "subordinate_list" ? loading.renames : Settings{})
-        entry.value = replace_all(entry.value, from, to);
+      if (entry.key == "subordinate_list") entry.value = with_queues_renamed(loading, entry.value);
     }
     // All exist before any is filled in.
     if (!loading.is_lenient && kind.name != "exechost")
@@ -221,7 +230,7 @@ void load_grid_engine_site(Loading& loading, const ByName<SiteFile>& files) {
   for (const char* name :
        {"cell/sge_request", "cell/sge_qstat", "cell/sge_aliases", "cell/host_aliases", "cell/qtask"}) {
     if (!files.contains(name) || read_lines(files.at(name).text, name, Quotes::literal).empty()) continue;
-    const bool can_be_copied = std::string_view(name).ends_with("sge_request");
+    const bool can_be_copied = contains(Names{"cell/sge_request", "cell/qtask"}, name);
     loading.findings.refused.push_back(
         files.at(name).name +
         (can_be_copied ? ": copy it to sge/default/common/ in each submit host's ONEQ_HOME" : ": it is not read"));
