@@ -19,6 +19,9 @@ inline CLI::Option* add_switch(CLI::App* command, const std::string& name, const
   return command->add_flag(name)->description(help);
 }
 
+/// The options and operands that a subcommand was given, as the server reads them: with `--` between the two.
+Names words_given(const CLI::App& command);
+
 /// Each takes a list of names or patterns. With them comes `--watch`.
 void add_filters(CLI::App* listing, std::initializer_list<std::pair<std::string, const char*>> filters);
 

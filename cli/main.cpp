@@ -57,23 +57,27 @@ void add_filters(CLI::App* listing, std::initializer_list<std::pair<std::string,
   add_switch(listing, "--watch", "Keep the listing on the screen, and up to date")->excludes("--json");
 }
 
+Names words_given(const CLI::App& command) {
+  Names words;
+  Names operands{"--"};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_name() == "--watch") continue;
+    for (const std::string& value : option->results()) {
+      if (!option->get_positional()) words.push_back(option->get_name());
+      if (option->get_expected() != 0) (option->get_positional() ? operands : words).push_back(value);
+    }
+  }
+  words.insert(words.end(), operands.begin(), operands.end());
+  return words;
+}
+
 CLI::App* CommandLine::add_remote(CLI::App& parent, const std::string& name, const std::string& help) {
   CLI::App* command = parent.add_subcommand(name, help);
   return command->callback(
       [this, command, full_name = (&parent == &app ? "oneq " : "oneq " + parent.get_name() + " ") + name] {
         if (!command->get_subcommands().empty()) return;
-        Names words;
-        Names operands{"--"};
-        for (const CLI::Option* option : command->get_options()) {
-          if (option->get_name() == "--watch") continue;
-          for (const std::string& value : option->results()) {
-            if (!option->get_positional()) words.push_back(option->get_name());
-            if (option->get_expected() != 0) (option->get_positional() ? operands : words).push_back(value);
-          }
-        }
-        words.insert(words.end(), operands.begin(), operands.end());
         const CLI::Option* watching = command->get_option_no_throw("--watch");
-        Invocation call = make_invocation(full_name, std::move(words));
+        Invocation call = make_invocation(full_name, words_given(*command));
         status = watching != nullptr && !watching->empty() ? watch(call) : invoke(std::move(call));
       });
 }

@@ -7,7 +7,7 @@
 
 #include "base/home.hpp"
 #include "base/system.hpp"
-#include "compat/client/client.hpp"
+#include "cli/answer.hpp"
 #include "daemon/providers/ganglia.hpp"
 #include "model/names.hpp"
 
@@ -19,14 +19,9 @@ namespace json = boost::json;
 /// The state of each node, by its short name in lower case and by its address. Absent if there is no server.
 std::optional<Settings> node_states() {
   if (!connect_to(Home::for_commands().socket())) return std::nullopt;
-  const Descriptor answer = memory_file("");
-  const Descriptor output(::dup(STDOUT_FILENO));
-  ::dup2(answer.get(), STDOUT_FILENO);
-  const int status = invoke(make_invocation("oneq nodes", {"--json"}));
-  ::dup2(output.get(), STDOUT_FILENO);
-  if (status != 0) return std::nullopt;
-  ::lseek(answer.get(), 0, SEEK_SET);
-  const json::value nodes = json::parse(read_all(answer.get(), "the list of nodes"));
+  const auto answer = answer_to(make_invocation("oneq nodes", {"--json"}));
+  if (!answer) return std::nullopt;
+  const json::value nodes = json::parse(*answer);
   Settings states;
   for (const json::value& node : nodes.as_array()) {
     states[lower(short_host(node.at("name").as_string()))] = node.at("state").as_string();

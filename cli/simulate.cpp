@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/system.hpp"
+#include "cli/answer.hpp"
 #include "cli/tools.hpp"
-#include "compat/client/client.hpp"
 #include "compat/personality.hpp"
 #include "parsers/maui.hpp"
 #include "parsers/nodes_file.hpp"
@@ -24,16 +24,9 @@ struct Simulation {
 };
 
 Workload ask_server(bool with_history) {
-  const Descriptor terminal(::dup(STDOUT_FILENO));
-  const Descriptor answer = memory_file("");
-  ::dup2(answer.get(), STDOUT_FILENO);
-  const int status = invoke(make_invocation("oneq workload", with_history ? Names{"--history"} : Names{}));
-  ::dup2(terminal.get(), STDOUT_FILENO);
-  if (status != 0) refuse("the server did not give its configuration");
-  std::string bytes(::lseek(answer.get(), 0, SEEK_END), '\0');
-  if (::pread(answer.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes))
-    fail("cannot read the server's answer");
-  return decode<Workload>(bytes);
+  const auto answer = answer_to(make_invocation("oneq workload", with_history ? Names{"--history"} : Names{}));
+  if (!answer) refuse("the server did not give its configuration");
+  return decode<Workload>(*answer);
 }
 
 void replace_machine(const Simulation& given, Workload& workload) {

@@ -1,6 +1,7 @@
 #include "cli/tools.hpp"
 
 #include <filesystem>
+#include <span>
 
 #include "base/system.hpp"
 #include "compat/client/client.hpp"
@@ -52,18 +53,10 @@ void add_import(CommandLine& line) {
       ->check(CLI::IsMember({"keep", "replace"}));
   command->callback([&line, command, paths] {
     Invocation call = make_invocation("oneq import", {});
-    for (const CLI::Option* option :
-         command->get_options([](const CLI::Option* each) { return !each->get_positional(); })) {
-      for (const std::string& value : option->results()) {
-        call.arguments.push_back(option->get_name());
-        if (option->get_expected() != 0) call.arguments.push_back(value);
-      }
-    }
-    call.arguments.emplace_back("--");
-    for (std::string path : *paths) {
+    call.arguments = words_given(*command);
+    for (std::string& path : std::span(call.arguments).last(paths->size())) {
       path.erase(std::max<std::size_t>(path.find_last_not_of('/') + 1, 1));
       supply(call, path);
-      call.arguments.push_back(std::move(path));
     }
     line.status = invoke(std::move(call));
   });

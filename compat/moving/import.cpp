@@ -20,6 +20,10 @@ std::vector<Node> nodes_of(const State& state) {
   return nodes;
 }
 
+bool is_same_queue(const Queue& one, const Queue& other) {
+  return encode(Site{.queues = {one}}) == encode(Site{.queues = {other}});
+}
+
 Source source_of(const SiteFile& file) {
   const std::string name = lower(file.name.substr(file.name.rfind('/') + 1));
   if (trim(without_byte_order_mark(file.text)).starts_with('{')) return Source::exported;
@@ -84,8 +88,7 @@ class Importer {
     const Queue* queue = find_named(site.queues, name);
     Queue fresh = new_site(site.dialect, "").queues.front();
     fresh.name = name;
-    return queue != nullptr && name == site.first_queue &&
-           encode(Site{.queues = {*queue}}) == encode(Site{.queues = {fresh}});
+    return queue != nullptr && name == site.first_queue && is_same_queue(*queue, fresh);
   }
 
   bool resolve_clash(const std::string& subject) {
@@ -124,7 +127,7 @@ class Importer {
     // It replaces the whole configuration, so it clashes with any queue that it would drop or change.
     for (const Queue& queue : own.queues) {
       const Queue* theirs = find_named(read.site.queues, queue.name);
-      const bool is_same = theirs != nullptr && encode(Site{.queues = {queue}}) == encode(Site{.queues = {*theirs}});
+      const bool is_same = theirs != nullptr && is_same_queue(queue, *theirs);
       if (!is_same && !is_untouched_first_queue(queue.name)) resolve_clash("queue " + queue.name);
     }
     for (const auto field : {&Site::server_name, &Site::seed_nodes, &Site::listen}) read.site.*field = own.*field;

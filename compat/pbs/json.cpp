@@ -5,6 +5,10 @@
 namespace oneq::pbs {
 namespace {
 
+std::string json_text(std::string_view text) {
+  return boost::json::serialize(boost::json::string_view(text.data(), text.size()));
+}
+
 /// Tools read numbers as numbers, but a name or a path that looks like one as text.
 std::string json_value(std::string_view name, std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
@@ -12,7 +16,7 @@ std::string json_value(std::string_view name, std::string_view text) {
       contains(std::array{"Job_Name", "Account_Name", "project", "queue", "comment", "host", "vnode", "Mom"}, name);
   if (!is_text && is_number(digits) && digits.size() < 16 && (digits.size() == 1 || digits[0] != '0'))
     return std::string(text);
-  return boost::json::serialize(boost::json::string_view(text.data(), text.size()));
+  return json_text(text);
 }
 
 /// `a=1,b=x\,y`
@@ -34,7 +38,7 @@ std::string json_object(const Attributes& attributes, std::size_t depth) {
       members.emplace_back(name, json_value(name, value));
     } else if (name == "jobs") {
       Names ids;
-      for (const std::string& slot : split(value, ", ")) add_once(ids, json_value("host", cut(slot, '/').first));
+      for (const std::string& slot : split(value, ", ")) add_once(ids, json_text(cut(slot, '/').first));
       members.emplace_back(name, "[" + join(ids, ", ") + "]");
     } else if (member.empty()) {
       members.emplace_back(name, json_object(variables_in(value), depth + 1));
@@ -45,7 +49,7 @@ std::string json_object(const Attributes& attributes, std::size_t depth) {
   }
   std::string text = "{";
   for (const auto& [name, value] : members) {
-    text += fmt::format("{}\n{:{}}{}:{}", text.size() > 1 ? "," : "", "", 4 * depth + 4, json_value("host", name),
+    text += fmt::format("{}\n{:{}}{}:{}", text.size() > 1 ? "," : "", "", 4 * depth + 4, json_text(name),
                         value.empty() ? json_object(groups.at(name), depth + 1) : value);
   }
   return text + fmt::format("\n{:{}}}}", "", 4 * depth);
@@ -55,14 +59,13 @@ std::string json_object(const Attributes& attributes, std::size_t depth) {
 
 void JsonListing::begin(Command& command) const {
   command.out("{{\n    \"timestamp\":{},\n    \"pbs_version\":\"{}\",\n    \"pbs_server\":{}",
-              std::chrono::system_clock::to_time_t(command.now), ONEQ_VERSION,
-              json_value("host", command.site().server_name));
+              std::chrono::system_clock::to_time_t(command.now), ONEQ_VERSION, json_text(command.site().server_name));
 }
 
 void JsonListing::add(Command& command, const std::string& name, const Attributes& attributes) {
   if (!has_begun_) begin(command);
   std::exchange(has_begun_, true) ? command.out(",") : command.out(",\n    \"{}\":{{", section_);
-  command.out("\n        {}:{}", json_value("host", name), json_object(attributes, 2));
+  command.out("\n        {}:{}", json_text(name), json_object(attributes, 2));
 }
 
 void JsonListing::finish(Command& command) {
