@@ -93,7 +93,7 @@ void Command::refuse_without(std::string_view role) const {
 }
 
 bool Command::may_see(const Job& job) const {
-  if (job.demand.owner == caller.name) return true;
+  if (job.demand->owner == caller.name) return true;
   return setting_or(site().options, "query_other_jobs") != "False" || is_operator();
 }
 
@@ -111,8 +111,15 @@ void Command::require_right_to(Hold hold) const {
 }
 
 void Command::require_control_of(const Job& job) const {
-  if (job.demand.owner == caller.name || is_operator()) return;
-  refuse(Refusal::Kind::forbidden, "job {} belongs to {}", number(job.id), job.demand.owner);
+  if (job.demand->owner == caller.name || is_operator()) return;
+  refuse(Refusal::Kind::forbidden, "job {} belongs to {}", number(job.id), job.demand->owner);
+}
+
+void Command::afterwards(std::function<void(Command&)> action) {
+  then([action = std::move(action)](Command& command) {
+    action(command);
+    return Next::done;
+  });
 }
 
 void Command::await_channels() {

@@ -102,10 +102,12 @@ class Command {
   void require_control_of(const Job& job) const;
   [[nodiscard]] bool may_see(const Job& job) const;
   [[nodiscard]] bool may_see_secrets_of(const Job& job) const {
-    return job.demand.owner == caller.name || is_manager();
+    return job.demand->owner == caller.name || is_manager();
   }
 
   void then(Step step) { steps.push_back(std::move(step)); }
+  /// A step that is done at once.
+  void afterwards(std::function<void(Command&)> action);
   /// Goes on once every channel has closed.
   void await_channels();
   /// Starts a process in a running job, with its streams relayed to the caller.

@@ -119,7 +119,7 @@ bool may_vouch_for(const State& state, const std::string& agent, const Account& 
   if (!is_privileged && is_listed_host(state, submit_hosts, agent)) return true;
   const Machine* machine = state.find_machine(agent);
   return machine != nullptr && std::ranges::any_of(machine->runs, [&](const RunKey& key) {
-           return state.find_job(key.job)->demand.owner == user.name;
+           return state.find_job(key.job)->demand->owner == user.name;
          });
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-// Finding jobs, saying what state they are in, and letting new ones in: the same in every dialect.
+// Finding jobs and saying what state they are in: the same in every dialect.
 
 #include "compat/command.hpp"
-#include "compat/flags.hpp"
 
 namespace oneq {
 
@@ -25,6 +24,9 @@ bool awaits_jobs(const State& state, const Job& job);
 /// The current or else the last run of each of some tasks.
 std::map<Index, Run> latest_runs(Backend& backend, const Job& job, const IndexSet& tasks);
 
+/// A command that goes through more jobs than this lets other work go first.
+inline constexpr std::size_t jobs_in_a_slice = 2000;
+
 /// Visits the live jobs that the caller may see, and those that finished since a given time, in the order of their ids
 /// and a slice at a time.
 void for_each_job(Command& command, std::optional<Time> finished_since,
@@ -35,22 +37,9 @@ const Queue* find_queue(const Site& site, std::string_view name);
 /// The queue that a job is listed under.
 std::string queue_of(const Job& job, const Run* run);
 
-/// The job that an earlier try at this submission made, if it did.
-std::optional<JobId> submitted_before(Command& command);
-/// The part of a demand that says whose it is.
-Demand demand_of(const Account& owner, const Description& description);
-/// Checks what any client might have got wrong, stores the script and the environment, and submits the job.
-JobId admit(Command& command, Job job, const Submission& submission);
-void amend(Command& command, const Job& job);
-
-/// A job's description with `qalter`'s flags applied. Changed variables are stored as the job's new environment.
-Job altered(Command& command, const Job& job, const std::vector<Option>& flags);
+Description description_of(Backend& backend, const Job& job);
 Settings environment_of(Backend& backend, const Job& job);
 
-/// Gives an interactive job a terminal like the caller's.
-void give_terminal(const Command& command, Description& description);
-/// Connects the command's streams to the job's once it starts, and ends the job if the command goes away.
-void attach_to_job(Command& command, JobId id, std::function<void(Command&)> on_start, Command::OnClosed on_closed);
 /// The caller's own running job, for starting a task in.
 const Run& own_run(Command& command, JobId id, Index task);
 /// The status that a shell would give.

@@ -32,7 +32,7 @@ IndexSet cores_of(const State& state, const Run& run, NodeId node, bool for_bind
   // A job that has the node to itself has all of its cores.
   const Job* job = state.find_job(run.key.job);
   if (job == nullptr) return cores;
-  const Request& request = job->demand.request;
+  const Request& request = job->demand->request;
   const bool alone = sharing_of(state.layout(), state.layout().host(node), request) == Sharing::exclusive;
   if (alone) cores = IndexSet::first_n(count);
   const IndexSet wished =
@@ -60,15 +60,15 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::
   const auto* speaker = find_in(backend.state().agents, agent);
   const Home home = speaker != nullptr ? Home{(*speaker)->home} : backend.home();
 
-  const Description& description = job.description;
+  const Description description = description_of(backend, job);
   const Personality& personality = personality_of(description.dialect);
   Launch launch{.key = run.key,
-                .user = job.demand.owner,
-                .group = job.demand.group,
+                .user = job.demand->owner,
+                .group = job.demand->group,
                 .folder = description.start_folder,
                 .environment = environment_of(backend, job),
                 .main = program_on(backend.state(), run, run.allocation.shares.front().node),
-                .limits = job.demand.request.limits,
+                .limits = job.demand->request.limits,
                 .codes = personality.codes(description.dialect),
                 .is_outpost = agent != run.agent()};
   Settings& environment = launch.environment;
@@ -91,7 +91,7 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::
     };
     launch.main.terminal = {dimension(cut(*size, 'x').first), dimension(cut(*size, 'x').second)};
   }
-  personality.complete_launch(backend, home, job, run, launch);
+  personality.complete_launch(backend, home, job, description, run, launch);
   launch.limits.walltime = walltime_on(backend.state().layout(), launch.limits.walltime, run.allocation);
   if (std::ranges::count(run.allocation.shares, agent, &Share::agent) == 0) {
     // The host that the job came from only receives its output.
@@ -139,14 +139,12 @@ Names literally(Names words) {
   return words;
 }
 
-Names mail_addresses(const Job& job, const std::string& domain) {
+Names mail_addresses(const std::string& given, const std::string& owner, const std::string& domain) {
   const auto plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || contains(std::string_view("@._+-=%"), letter);
   };
   Names addresses;
-  const std::string& given = job.description.mail_users;
-  for (std::string address :
-       split(given.empty() ? job.demand.owner : expand(given, {{"USER", job.demand.owner}}), ", ")) {
+  for (std::string address : split(given.empty() ? owner : expand(given, {{"USER", owner}}), ", ")) {
     if (address.find('@') == std::string::npos) address += "@" + domain;
     // Anything else could be taken for an option, a file or a pipe by the mail program.
     if (!address.starts_with('-') && std::ranges::all_of(address, plain)) addresses.push_back(std::move(address));

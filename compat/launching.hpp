@@ -23,6 +23,6 @@ std::string expand(std::string_view text, const Settings& values, char sign = '$
 Names literally(Names words);
 
 /// The valid ones of a job's addresses, or its owner's.
-Names mail_addresses(const Job& job, const std::string& domain);
+Names mail_addresses(const std::string& given, const std::string& owner, const std::string& domain);
 
 }  // namespace oneq

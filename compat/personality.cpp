@@ -20,17 +20,11 @@ Dialect choose_dialect(const Command& command) {
   candidates.prefer(call.dialect);
   candidates.narrow(
       [&](Dialect dialect) { return has_word_flag(call.arguments, find_row(call.command, dialect)->flags, 3); });
-  candidates.narrow([&](Dialect dialect) {
-    try {
-      return options_for(call, dialect), true;
-    } catch (const Refusal&) {
-      return false;
-    }
-  });
+  candidates.narrow([&](Dialect dialect) { return !is_refused([&] { options_for(call, dialect); }); });
   // A job is altered in the terms it was written in.
   if (const auto id =
           call.command == "qalter" && !call.arguments.empty() ? job_number(call.arguments.back()) : std::nullopt) {
-    if (const LiveJob* live = find_in(command.state().jobs, *id)) candidates.prefer(live->job.description.dialect);
+    if (const LiveJob* live = find_in(command.state().jobs, *id)) candidates.prefer(live->job.outline.dialect);
   }
   // Only PBS writes an id with its server or with brackets.
   const bool pbs_ids = std::ranges::any_of(call.arguments, [&](const std::string& word) {
@@ -46,7 +40,7 @@ const std::vector<CommandRow>& all_commands() {
   static const std::vector<CommandRow> rows = [] {
     std::vector<CommandRow> all;
     for (const auto& some : {pbs::personality().commands, sge::personality().commands, maui::commands(),
-                             native::commands(), native::provider_commands(), native::site_commands()}) {
+                             native::commands(), native::provider_commands()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

@@ -31,7 +31,7 @@ struct Happening {
 struct Personality {
   std::vector<CommandRow> commands;
   /// Adds the dialect's part to a launch that has what all dialects share.
-  void (*complete_launch)(Backend&, const Home& of_agent, const Job&, const Run&, Launch&);
+  void (*complete_launch)(Backend&, const Home& of_agent, const Job&, const Description&, const Run&, Launch&);
   /// Says what becomes of a task whose run ended by itself.
   void (*judge)(event::Ended&);
   void (*record)(Backend&, const Happening&, Paperwork&);
@@ -54,7 +54,6 @@ std::vector<CommandRow> commands();
 namespace native {
 std::vector<CommandRow> commands();
 std::vector<CommandRow> provider_commands();
-std::vector<CommandRow> site_commands();
 }  // namespace native
 
 const Personality& personality_of(Dialect dialect);

@@ -1,5 +1,6 @@
 #include "compat/prospects.hpp"
 
+#include "compat/phrases.hpp"
 #include "compat/reasons.hpp"
 #include "parsers/requests.hpp"
 
@@ -60,7 +61,7 @@ std::optional<std::uint64_t> largest_below(std::uint64_t asked, const std::funct
 
 /// Each differs from the request in one thing.
 Names nearest_requests(Command& command, const LiveJob& live) {
-  const Demand& asked = live.job.demand;
+  const Demand& asked = *live.job.demand;
   const auto starts_with = [&](const std::function<void(Request&)>& change) {
     Demand demand = asked;
     change(demand.request);
@@ -111,7 +112,7 @@ Names nearest_requests(Command& command, const LiveJob& live) {
 }  // namespace
 
 Rank rank_of(const Ranker& ranker, const LiveJob& live) {
-  const Demand& demand = live.job.demand;
+  const Demand& demand = *live.job.demand;
   const Rank own = ranker.own_rank(demand, live.member(), Ranker::Purpose::lead);
   return ranker.overall_rank(own, live.ticket->job_class->second, *live.ticket->claimant->second.pace,
                              ranker.claimant_score(demand), Ranker::Purpose::lead);
@@ -128,7 +129,7 @@ Names waiting_story(Command& command, const Job& job, std::optional<Index> task)
   if (!live.ticket || (task && !live.ready.contains(*task)) || !command.site().scheduling ||
       !command.backend.stoppage().empty())
     return lines;
-  if (command.backend.scheduler().allocate(job.demand, live.ready_since, command.now, Conditions::present))
+  if (command.backend.scheduler().allocate(*job.demand, live.ready_since, command.now, Conditions::present))
     return lines;
   if (std::optional<std::string> text = forecast_text(command, job)) lines.push_back(std::move(*text));
   if (const Names nearest = nearest_requests(command, live); !nearest.empty())

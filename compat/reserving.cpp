@@ -1,6 +1,6 @@
 #include "compat/reserving.hpp"
 
-#include "compat/reasons.hpp"
+#include "compat/explainer.hpp"
 
 namespace oneq {
 

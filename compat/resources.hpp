@@ -22,16 +22,6 @@ std::optional<Condition> property_condition(const Layout& layout, const std::str
 /// A comparison with something that nodes know about themselves.
 Condition fact_at_least(std::string_view fact, Value value, ValueType type);
 
-template <class Action>
-bool is_refused(const Action& action) {
-  try {
-    action();
-    return false;
-  } catch (const Refusal&) {
-    return true;
-  }
-}
-
 void check_object_name(std::string_view name);
 
 }  // namespace oneq

@@ -4,8 +4,16 @@
 
 #include <array>
 
+#include "encoding/model_fields.hpp"
+
 namespace oneq {
 namespace {
+
+/// What format 1 had in a job's record and format 2 has not.
+struct DescribedJob {
+  Description description;
+};
+ONEQ_FIELDS(DescribedJob, description)
 
 /// Each `record` is a struct of encoding/model_fields.hpp. Other columns exist to find rows by.
 void create_tables(Database& database) {
@@ -21,10 +29,26 @@ void create_tables(Database& database) {
   )");
 }
 
+void move_descriptions_out_of_jobs(Database& database) {
+  database.script("CREATE TABLE descriptions (job INTEGER PRIMARY KEY, record BLOB NOT NULL)");
+  std::vector<std::int64_t> ids;
+  database.run("SELECT id FROM jobs", {}, [&](const Database::Row& row) { ids.push_back(row.integer(0)); });
+  for (const std::int64_t id : ids) {
+    std::string record;
+    database.run("SELECT record FROM jobs WHERE id = ?", {id},
+                 [&](const Database::Row& row) { record = row.bytes(0); });
+    const Description description = decode<DescribedJob>(record).description;
+    Job job = decode<Job>(record);
+    job.outline = outline_of(description);
+    database.run("INSERT INTO descriptions VALUES (?, ?)", {id, encode(description)});
+    database.run("UPDATE jobs SET record = ? WHERE id = ?", {encode(job), id});
+  }
+}
+
 }  // namespace
 
 std::span<const Migration> migrations() {
-  static constexpr std::array<Migration, 1> steps{create_tables};
+  static constexpr std::array<Migration, 2> steps{create_tables, move_descriptions_out_of_jobs};
   return steps;
 }
 

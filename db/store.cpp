@@ -46,10 +46,10 @@ std::optional<Snapshot> Store::load() {
   Snapshot snapshot{.site = decode<Site>(*site), .next_job = std::stoull(fact("next job").value_or("1"))};
   snapshot.past_use = record<PastUses>(stored::past_use).value_or(PastUses{});
   database_.run("SELECT record FROM nodes", {}, into(snapshot.nodes));
-  // Jobs are large, and growing the list step by step would touch three times their memory.
-  database_.run("SELECT count(*) FROM jobs WHERE ended IS NULL", {},
-                [&](const Row& row) { snapshot.jobs.reserve(row.integer(0)); });
-  database_.run("SELECT record FROM jobs WHERE ended IS NULL", {}, into(snapshot.jobs));
+  snapshot.for_each_job = [this](const std::function<void(Job)>& take) {
+    database_.run("SELECT record FROM jobs WHERE ended IS NULL ORDER BY id", {},
+                  [&](const Row& row) { take(decode<Job>(row.bytes(0))); });
+  };
   database_.run("SELECT record FROM runs WHERE job IN (SELECT id FROM jobs WHERE ended IS NULL) AND ended IS NULL", {},
                 into(snapshot.runs));
   database_.run("SELECT max(id) FROM jobs", {}, [&](const Row& row) {
@@ -74,11 +74,17 @@ void Store::put(const Node& node) { write("REPLACE INTO nodes VALUES (?, ?)", {k
 void Store::erase(NodeId id) { write("DELETE FROM nodes WHERE id = ?", {key(id)}); }
 
 void Store::put(const Job& job) {
+  recalled_.erase(job.id);
   write("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?)",
         {key(job.id), key(job.ended), key(job.script), key(job.environment), encode(job)});
 }
 
+void Store::put(JobId id, const Description& description) {
+  write("REPLACE INTO descriptions VALUES (?, ?)", {key(id), encode(description)});
+}
+
 void Store::put(const Run& run) {
+  recalled_.erase(run.key.job);
   write("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)",
         {key(run.key.job), key(run.key.task), key(run.key.attempt), key(run.ended), encode(run)});
 }
@@ -103,6 +109,8 @@ void Store::erase_fact(std::string_view name) { write("DELETE FROM facts WHERE n
 void Store::forget(JobId id) {
   // The highest id is otherwise read from the jobs, and must never be given out again.
   if (std::stoull(fact("next job").value_or("1")) <= number(id)) put_fact("next job", std::to_string(number(id) + 1));
+  recalled_.erase(id);
+  write("DELETE FROM descriptions WHERE job = ?", {key(id)});
   write("DELETE FROM runs WHERE job = ?", {key(id)});
   write("DELETE FROM jobs WHERE id = ?", {key(id)});
 }
@@ -121,6 +129,7 @@ void Store::commit() {
 }
 
 void Store::roll_back() {
+  recalled_.clear();
   if (database_.in_transaction()) database_.run("ROLLBACK");
 }
 
@@ -144,18 +153,34 @@ Names Store::facts_under(const std::string& prefix) {
   return values;
 }
 
-std::optional<Job> Store::job(JobId id) {
-  std::optional<Job> job;
+std::shared_ptr<const Job> Store::job(JobId id) {
+  constexpr std::size_t most_recalled = 4096;
+  if (const Recalled* known = find_in(recalled_, id)) return known->job;
+  std::shared_ptr<const Job> job;
   database_.run("SELECT record FROM jobs WHERE id = ?", {key(id)},
-                [&](const Row& row) { job = decode<Job>(row.bytes(0)); });
+                [&](const Row& row) { job = std::make_shared<const Job>(decode<Job>(row.bytes(0))); });
+  if (job && job->ended) recalled_[id] = {job};
+  // The oldest goes, so that a listing of more than these does not push out what it is about to read.
+  if (recalled_.size() > most_recalled) recalled_.erase(recalled_.begin());
   return job;
 }
 
+Description Store::description(JobId id) {
+  std::optional<Description> description;
+  database_.run("SELECT record FROM descriptions WHERE job = ?", {key(id)},
+                [&](const Row& row) { description = decode<Description>(row.bytes(0)); });
+  if (!description) throw StoreError("a job's description is missing from the database");
+  return std::move(*description);
+}
+
 std::vector<Run> Store::past_runs(JobId id, IndexRange tasks) {
+  Recalled* known = tasks.first == 0 ? find_in(recalled_, id) : nullptr;
+  if (known != nullptr && known->runs) return *known->runs;
   std::vector<Run> runs;
   database_.run(
       "SELECT record FROM runs WHERE job = ? AND task BETWEEN ? AND ? AND ended IS NOT NULL ORDER BY task, attempt",
       {key(id), key(tasks.first), key(tasks.last)}, into(runs));
+  if (known != nullptr && !known->job->is_array()) known->runs = runs;
   return runs;
 }
 

@@ -23,13 +23,14 @@ class Store {
  public:
   explicit Store(const std::string& path);
 
-  /// Empty for a new database.
+  /// Empty for a new database. Its jobs are read when they are asked for.
   std::optional<Snapshot> load();
 
   void put(const Site& site, std::uint64_t next_job);
   void put(const Node& node);
   void erase(NodeId id);
   void put(const Job& job);
+  void put(JobId id, const Description& description);
   void put(const Run& run);
   /// Equal contents get the same id.
   BlobId put_blob(std::string_view content);
@@ -60,16 +61,26 @@ class Store {
     for (const std::string& value : facts_under(prefix)) found.push_back(decode<T>(value));
     return found;
   }
-  std::optional<Job> job(JobId id);
+  /// Null if there is none.
+  std::shared_ptr<const Job> job(JobId id);
+  Description description(JobId id);
   /// Those that have ended, by task and attempt.
   std::vector<Run> past_runs(JobId id, IndexRange tasks);
   /// The jobs that finished at or after `since`, lowest first.
   std::vector<JobId> finished_since(Time since);
 
  private:
+  /// A finished job that has been read. Torque lists those of the last minutes on every `qstat`.
+  struct Recalled {
+    std::shared_ptr<const Job> job;
+    /// Only of a job that is no array.
+    std::optional<std::vector<Run>> runs;
+  };
+
   void write(const char* sql, std::initializer_list<Database::Parameter> parameters);
 
   Database database_;
+  std::map<JobId, Recalled> recalled_;
   std::uint64_t writes_ = 0;
 };
 

@@ -31,6 +31,11 @@ inline constexpr bool is_a = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
+template <class T>
+concept List = requires(T list) {
+  list.resize(0);
+};
+
 /// Whether a field is empty or zero, and so need not be written where that is also its default.
 template <class T>
 bool is_blank(const T& value) {
@@ -85,7 +90,9 @@ void write(Writer& out, const T& value) {
     write(out, value.time_since_epoch());
   } else if constexpr (is_a<T, std::optional>) {
     value ? write(out, *value) : out.nil();
-  } else if constexpr (is_a<T, std::vector>) {
+  } else if constexpr (is_a<T, std::shared_ptr>) {
+    write(out, *value);
+  } else if constexpr (List<T>) {
     out.array(value.size());
     for (const auto& item : value) write(out, item);
   } else if constexpr (is_a<T, std::map>) {
@@ -145,7 +152,11 @@ void read(Reader& in, T& value) {
     value = T{typename T::duration{std::llround(in.real())}};
   } else if constexpr (is_a<T, std::optional>) {
     in.nil() ? value.reset() : read(in, value.emplace());
-  } else if constexpr (is_a<T, std::vector>) {
+  } else if constexpr (is_a<T, std::shared_ptr>) {
+    auto fresh = std::make_shared<std::remove_const_t<typename T::element_type>>();
+    read(in, *fresh);
+    value = std::move(fresh);
+  } else if constexpr (List<T>) {
     value.clear();
     value.resize(in.afford(in.array(), sizeof(typename T::value_type)));
     for (auto& item : value) read(in, item);

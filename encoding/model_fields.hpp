@@ -29,7 +29,8 @@ ONEQ_FIELDS(Description, dialect, name, queue, account, project, group, priority
             max_running, hold, not_before, rerunnable, submit_folder, start_folder, output, error, join, shell,
             script_name, is_command, interactive, arguments, mail_points, mail_users, extras, survives_node_loss,
             folders)
-ONEQ_FIELDS(Job, id, order, description, demand, script, environment, submission_key, submit_host, submitted, modified,
+ONEQ_FIELDS(Outline, dialect, name, array, max_running, not_before, rerunnable, interactive, survives_node_loss)
+ONEQ_FIELDS(Job, id, order, outline, demand, script, environment, submission_key, submit_host, submitted, modified,
             first_started, ended, dependencies, awaited, waiting, running, failed, holds, parked, attempts, retry_at,
             tasks_started, remark, submit_agent, ranks_from)
 
@@ -45,7 +46,7 @@ ONEQ_FIELDS(Run, key, allocation, started, boot, sequel, suspended_by_hand, susp
             outcome, outposts, own_usage, script_ended, longest_walltime, walltime_gone)
 ONEQ_FIELDS(Token, id, secret_digest, made_by, made, expires, for_submit_hosts, only_name)
 ONEQ_FIELDS(Member, name, key_digest, token, address, transient, login_only, epoch)
-ONEQ_FIELDS(Dossier, job, run)
+ONEQ_FIELDS(Dossier, job, run, description)
 
 ONEQ_FIELDS(Core, socket, domain, threads)
 ONEQ_FIELDS(Hardware, cores, memory, swap, mhz, gpus, architecture, system, properties)

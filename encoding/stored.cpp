@@ -5,6 +5,7 @@ namespace oneq {
 ONEQ_ENCODED(Site)
 ONEQ_ENCODED(Node)
 ONEQ_ENCODED(Job)
+ONEQ_ENCODED(Description)
 ONEQ_ENCODED(Token)
 ONEQ_ENCODED(Member)
 ONEQ_ENCODED(Dossier)

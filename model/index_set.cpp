@@ -7,8 +7,8 @@
 namespace oneq {
 namespace {
 
-std::vector<IndexRange> coalesce(const std::vector<IndexRange>& sorted) {
-  std::vector<IndexRange> joined;
+IndexSet::Ranges coalesce(const auto& sorted) {
+  IndexSet::Ranges joined;
   for (const IndexRange& range : sorted) {
     if (!joined.empty() && range.first <= std::uint64_t{joined.back().last} + 1) {
       joined.back().last = std::max(joined.back().last, range.last);
@@ -21,7 +21,7 @@ std::vector<IndexRange> coalesce(const std::vector<IndexRange>& sorted) {
 
 }  // namespace
 
-IndexSet IndexSet::from(std::vector<IndexRange> ranges) {
+IndexSet IndexSet::from(Ranges ranges) {
   std::sort(ranges.begin(), ranges.end());
   return {coalesce(ranges)};
 }
@@ -67,15 +67,16 @@ std::string IndexSet::text() const {
 
 IndexSet& IndexSet::operator|=(const IndexSet& other) {
   if (other.empty()) return *this;
-  std::vector<IndexRange> all(ranges.size() + other.ranges.size());
-  std::merge(ranges.begin(), ranges.end(), other.ranges.begin(), other.ranges.end(), all.begin());
+  if (empty()) return *this = other;
+  boost::container::small_vector<IndexRange, 8> all;
+  std::ranges::merge(ranges, other.ranges, std::back_inserter(all));
   ranges = coalesce(all);
   return *this;
 }
 
 IndexSet& IndexSet::operator-=(const IndexSet& other) {
-  if (other.empty()) return *this;
-  std::vector<IndexRange> kept;
+  if (empty() || other.empty()) return *this;
+  Ranges kept;
   auto hole = other.ranges.begin();
   for (const IndexRange& range : ranges) {
     std::uint64_t next = range.first;

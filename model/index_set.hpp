@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -16,13 +17,16 @@ struct IndexRange {
 
 /// Whole numbers kept as ranges, so that a million array tasks cost no more than one.
 struct IndexSet {
+  /// Nearly every set is one range, which then takes no allocation.
+  using Ranges = boost::container::small_vector<IndexRange, 1>;
+
   /// Sorted, and no two touch.
-  std::vector<IndexRange> ranges;
+  Ranges ranges;
 
   static IndexSet of(Index index) { return {{{index, index}}}; }
   static IndexSet first_n(Index count) { return count == 0 ? IndexSet{} : IndexSet{{{0, count - 1}}}; }
   /// From ranges in any order, which may overlap.
-  static IndexSet from(std::vector<IndexRange> ranges);
+  static IndexSet from(Ranges ranges);
 
   [[nodiscard]] bool empty() const { return ranges.empty(); }
   [[nodiscard]] std::uint64_t size() const;
@@ -39,7 +43,7 @@ struct IndexSet {
   friend IndexSet operator|(IndexSet left, const IndexSet& right) { return left |= right; }
   friend IndexSet operator-(IndexSet left, const IndexSet& right) { return left -= right; }
   friend IndexSet operator&(const IndexSet& left, const IndexSet& right) { return left - (left - right); }
-  auto operator<=>(const IndexSet&) const = default;
+  bool operator==(const IndexSet&) const = default;
 };
 
 }  // namespace oneq

@@ -11,7 +11,7 @@ IndexSet ArraySpec::tasks_in(IndexRange indices) const {
 }
 
 IndexSet ArraySpec::tasks_among(const ArraySpec& other) const {
-  std::vector<IndexRange> found;
+  IndexSet::Ranges found;
   const auto add = [&](IndexRange indices) { std::ranges::copy(tasks_in(indices).ranges, std::back_inserter(found)); };
   if (other.step == 1) {
     for (const IndexRange& range : other.tasks.ranges) add({other.index_of(range.first), other.index_of(range.last)});
@@ -30,6 +30,16 @@ std::string ArraySpec::text(const IndexSet& some, bool with_step) const {
     if (to - from > 1 && (with_step || step > 1)) text += ":" + std::to_string(step);
   }
   return text;
+}
+
+Outline outline_of(const Description& description) {
+  return {description.dialect,    description.name,       description.array,       description.max_running,
+          description.not_before, description.rerunnable, description.interactive, description.survives_node_loss};
+}
+
+const std::shared_ptr<const Demand>& blank_demand() {
+  static const auto blank = std::make_shared<const Demand>();
+  return blank;
 }
 
 IndexSet Job::held() const {

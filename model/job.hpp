@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "model/index_set.hpp"
@@ -34,7 +35,7 @@ struct Dependency {
 
 enum class Join { none, into_output, into_error };
 
-/// A job as its owner wrote it, in flags and directives.
+/// A job as its owner wrote it, in flags and directives. Like its script, this stays in the store.
 struct Description {
   Dialect dialect = Dialect::torque;
   std::string name;
@@ -75,14 +76,44 @@ struct Description {
   Settings folders;
 };
 
+/// The part of a description that every listing and the core need, and that is therefore kept with the job.
+struct Outline {
+  Dialect dialect = Dialect::torque;
+  std::string name;
+  std::optional<ArraySpec> array;
+  std::optional<std::uint32_t> max_running;
+  std::optional<Time> not_before;
+  std::optional<bool> rerunnable;
+  bool interactive = false;
+  bool survives_node_loss = false;
+};
+
+Outline outline_of(const Description& description);
+
+/// What a job asks for and waits for, while it is being submitted or altered.
+struct Proposal {
+  Description description;
+  Demand demand;
+  BlobId environment{};
+  std::vector<Dependency> dependencies;
+  /// How many dependencies other jobs have yet to add to this one.
+  std::uint32_t awaited = 0;
+  /// Zero for a new job.
+  JobId id{};
+};
+
+/// For a job that has not been given its own.
+const std::shared_ptr<const Demand>& blank_demand();
+
 enum class Hold { user, operators, system };
 
 struct Job {
   JobId id{};
   /// Among equal priorities the lowest goes first.
   std::uint64_t order = 0;
-  Description description;
-  Demand demand;
+  Outline outline;
+  /// Never null.
+  std::shared_ptr<const Demand> demand = blank_demand();
   BlobId script{};
   BlobId environment{};
   /// Chosen by the submitting command, so that repeating a submission makes no second job.
@@ -94,7 +125,6 @@ struct Job {
   std::optional<Time> ended;
 
   std::vector<Dependency> dependencies;
-  /// How many dependencies other jobs have yet to add to this one.
   std::uint32_t awaited = 0;
 
   /// Tasks that are yet to start, or to start again.
@@ -117,11 +147,13 @@ struct Job {
   /// It waits as if it had been submitted then.
   std::optional<Time> ranks_from;
 
-  [[nodiscard]] bool is_array() const { return description.array.has_value(); }
-  [[nodiscard]] IndexSet tasks() const { return description.array ? description.array->tasks : IndexSet::of(0); }
+  [[nodiscard]] bool is_array() const { return outline.array.has_value(); }
+  [[nodiscard]] IndexSet tasks() const { return outline.array ? outline.array->tasks : IndexSet::of(0); }
   [[nodiscard]] IndexSet unfinished() const { return waiting | running; }
-  [[nodiscard]] Index index_of(Index task) const { return description.array ? description.array->index_of(task) : 0; }
-  [[nodiscard]] Time earliest_start() const { return std::max(retry_at, description.not_before.value_or(Time{})); }
+  [[nodiscard]] Index index_of(Index task) const { return outline.array ? outline.array->index_of(task) : 0; }
+  [[nodiscard]] Time earliest_start() const { return std::max(retry_at, outline.not_before.value_or(Time{})); }
+  /// As many of its tasks run as may.
+  [[nodiscard]] bool is_throttled() const { return outline.max_running && running.size() >= *outline.max_running; }
   [[nodiscard]] IndexSet held() const;
   [[nodiscard]] bool has_hold(Hold hold, Index task) const;
 };

@@ -36,6 +36,7 @@ struct Member {
 struct Dossier {
   Job job;
   Run run;
+  Description description;
 };
 
 }  // namespace oneq

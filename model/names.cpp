@@ -118,6 +118,10 @@ bool matches(const std::string& pattern, const std::string& text) {
   return pattern == text || (is_pattern(pattern) && fnmatch(pattern.c_str(), text.c_str(), 0) == 0);
 }
 
+bool matches_any(const Names& patterns, const std::string& text) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, text); });
+}
+
 std::pair<std::string, std::string> host_and_port(std::string_view address) {
   const std::size_t colon = address.rfind(':');
   const std::string port(colon == std::string_view::npos ? "" : address.substr(colon + 1));

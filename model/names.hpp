@@ -31,6 +31,8 @@ bool is_pattern(std::string_view text);
 /// Shell wildcards: `*`, `?` and `[...]`.
 bool matches(const std::string& pattern, const std::string& text);
 
+bool matches_any(const Names& patterns, const std::string& text);
+
 /// The parts of `HOST:PORT` or `[IPV6]:PORT`; refuses anything else.
 std::pair<std::string, std::string> host_and_port(std::string_view address);
 std::string_view short_host(std::string_view host);

@@ -43,4 +43,14 @@ decltype(auto) at_place(std::string_view place, Action&& action) {
   }
 }
 
+template <class Action>
+bool is_refused(const Action& action) {
+  try {
+    action();
+    return false;
+  } catch (const Refusal&) {
+    return true;
+  }
+}
+
 }  // namespace oneq

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "model/job.hpp"
 #include "model/run.hpp"
 #include "model/site.hpp"
@@ -10,7 +12,8 @@ namespace oneq {
 struct Snapshot {
   Site site;
   std::vector<Node> nodes;
-  std::vector<Job> jobs;
+  /// Hands over the live jobs one by one, lowest first, since there may be too many to hold twice.
+  std::function<void(const std::function<void(Job)>&)> for_each_job;
   std::vector<Run> runs;
   std::uint64_t next_job = 1;
   PastUses past_use;

@@ -32,6 +32,11 @@ inline constexpr Amount kibibyte = 1024;
 inline constexpr Amount mebibyte = 1024 * kibibyte;
 inline constexpr Amount gibibyte = 1024 * mebibyte;
 
+constexpr Amount in_seconds(Milliseconds span) { return std::chrono::duration<Amount>(span).count(); }
+
+/// Whole seconds since 1970.
+inline std::time_t unix_time(Time time) { return std::chrono::system_clock::to_time_t(time); }
+
 enum class ValueType { boolean, integer, real, size, duration, text, host };
 
 /// Numbers keep their spelling in `text`, so that listings can echo what was written.

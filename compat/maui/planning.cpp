@@ -1,8 +1,8 @@
 // What Maui says of the future, and of the order of the queue.
 #include "compat/maui/commands.hpp"
 #include "compat/pbs/ids.hpp"
+#include "compat/phrases.hpp"
 #include "compat/prospects.hpp"
-#include "compat/reasons.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::maui {
@@ -34,12 +34,12 @@ void showstart(Command& command, const Options& options) {
     refuse(Refusal::Kind::wrong_state, "cannot determine start time for job {}: {}", number(job.id),
            join(waiting_story(command, job, target.task), "; "));
   }
-  const Amount walltime = job.demand.request.limits.walltime.value_or(no_limit);
+  const Amount walltime = job.demand->request.limits.walltime.value_or(no_limit);
   const Time end = *start + Seconds{std::llround(walltime)};
   command.out(
       "job {} requires {} for {}\nEarliest start in      {:>11} on {}\nEarliest completion in {:>11} on {}\nBest "
       "Partition: DEFAULT\n",
-      number(job.id), counted_noun(job.demand.request.least_slots(), "proc"), span_text(walltime),
+      number(job.id), counted_noun(job.demand->request.least_slots(), "proc"), span_text(walltime),
       span_between(command.now, *start), command.time_text(*start, short_date), span_between(command.now, end),
       command.time_text(end, short_date));
 }
@@ -103,7 +103,7 @@ void diagnose_priorities(Command& command) {
               is_weighted ? "       Cred         FS      QTime    XFactor        Res" : "");
   std::size_t behind = ranked.size();
   for (const auto& [rank, live] : ranked) {
-    const Score score = ranker.score(live->job.demand, live->member());
+    const Score score = ranker.score(*live->job.demand, live->member());
     command.out("{:<20} {:>10.{}f}", number(live->job.id), is_weighted ? score.total : static_cast<double>(behind--),
                 is_weighted && std::abs(score.total) < 10 ? 4 : 0);
     for (const double part :

@@ -4,7 +4,7 @@
 
 #include "compat/jobs.hpp"
 #include "compat/maui/commands.hpp"
-#include "compat/reasons.hpp"
+#include "compat/phrases.hpp"
 #include "compat/reserving.hpp"
 #include "parsers/values.hpp"
 
@@ -184,7 +184,7 @@ void showres(Command& command, const Options& options) {
     const Job& job = *state.find_job(key.job);
     if (command.may_see(job))
       rows.push_back({std::to_string(number(key.job)), "Job", 'R', run.started, state.due(key), run.allocation,
-                      job.demand.request});
+                      job.demand->request});
   }
   for (const Booking& booking : command.backend.scheduler().timeline().bookings()) {
     const Reservation* own = booking.reservation;
@@ -193,7 +193,7 @@ void showres(Command& command, const Options& options) {
     if (own != nullptr || booking.tab.amounts.empty() || !command.may_see(*state.find_job(booking.job))) continue;
     rows.push_back({std::to_string(number(booking.job)), "Job", 'I', booking.start, booking.end,
                     command.backend.scheduler().protected_plan(booking.job)->allocation,
-                    state.find_job(booking.job)->demand.request});
+                    state.find_job(booking.job)->demand->request});
   }
   options.has("n")
       ? command.out("reservations on {}\n\n{:<20} {:>10} {:>18} Task       Start    Duration  StartTime\n\n",

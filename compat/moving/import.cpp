@@ -2,7 +2,7 @@
 #include "compat/moving/commands.hpp"
 #include "compat/moving/export.hpp"
 #include "compat/moving/loading.hpp"
-#include "compat/reasons.hpp"
+#include "compat/phrases.hpp"
 #include "parsers/lines.hpp"
 #include "parsers/maui.hpp"
 #include "parsers/qmgr.hpp"

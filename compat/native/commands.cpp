@@ -1,5 +1,6 @@
 #include "compat/native/commands.hpp"
 
+#include "compat/moving/commands.hpp"
 #include "compat/mpi.hpp"
 #include "compat/pbs/tasks.hpp"
 #include "compat/personality.hpp"
@@ -22,6 +23,9 @@ std::vector<CommandRow> commands() {
       {"oneq deliver", torque_only, "", "", deliver},
       {"oneq wait", torque_only, "", "", wait},
       {"oneq logs", torque_only, "-follow", "", logs},
+      {"oneq workload", torque_only, "-history", "", workload},
+      {"oneq import", torque_only, "-dry-run -next-job: -on-clash: -rename:", "", moving::import_site},
+      {"oneq export", torque_only, "", "", moving::export_site},
       {"oneq drmaa", torque_only, "+", "", serve_drmaa},
       {"oneq tm", torque_only, "+", "", pbs::serve_tm},
       {"pbs_tmrsh", any_pbs, "+ l: n", "HOST [-n] [-l user] PROGRAM [ARGUMENTS]", pbs::pbs_tmrsh},

@@ -21,6 +21,9 @@ void doctor(Command& command, const Options& options);
 void backup(Command& command, const Options& options);
 void wait(Command& command, const Options& options);
 void logs(Command& command, const Options& options);
+/// For `oneq simulate`: an encoded `Workload` of the configuration, and with `--history` of the finished jobs.
+void workload(Command& command, const Options& options);
+
 /// What the DRMAA library asks of the server.
 void serve_drmaa(Command& command, const Options& options);
 /// The courier: takes a job's output to the host that it was submitted from.

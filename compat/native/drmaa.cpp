@@ -59,9 +59,8 @@ class Follower {
   Follower(std::string key_prefix, std::uint64_t first_job) : key_prefix_(std::move(key_prefix)), next_(first_job) {}
 
   Next operator()(Command& command) {
-    constexpr int jobs_in_a_slice = 500;
     std::set<JobId>& changed = command.changed_jobs.value();
-    for (int seen = 0; next_ < command.state().next_job; ++seen) {
+    for (std::size_t seen = 0; next_ < command.state().next_job; ++seen) {
       if (seen == jobs_in_a_slice) return Next::again;
       if (const JobId id{next_++}; adopt(command, id)) changed.insert(id);
     }
@@ -75,10 +74,11 @@ class Follower {
  private:
   bool adopt(Command& command, JobId id) {
     const std::shared_ptr<const Job> job = find_job(command.backend, id);
-    if (!job || !job->submission_key.starts_with(key_prefix_) || job->demand.owner != command.caller.name) return false;
+    if (!job || !job->submission_key.starts_with(key_prefix_) || job->demand->owner != command.caller.name)
+      return false;
     untold_[id] = job->tasks();
     command.out("job {} {} {} {}\n", number(id), job->index_of(0), job->index_of(job->tasks().back()),
-                job->description.array.value_or(ArraySpec{}).step);
+                job->outline.array.value_or(ArraySpec{}).step);
     return true;
   }
 
@@ -116,7 +116,7 @@ int drmaa_state(Command& command, const Job& job, Index task) {
     return (tell_end(command, job, task) & drmaa::exited) != 0 ? DRMAA_PS_DONE : DRMAA_PS_FAILED;
   const bool by_user = job.has_hold(Hold::user, task);
   if (job.has_hold(Hold::system, task) || job.has_hold(Hold::operators, task) || awaits_jobs(command.state(), job) ||
-      job.description.not_before > command.now) {
+      job.outline.not_before > command.now) {
     return by_user ? DRMAA_PS_USER_SYSTEM_ON_HOLD : DRMAA_PS_SYSTEM_ON_HOLD;
   }
   return by_user ? DRMAA_PS_USER_ON_HOLD : DRMAA_PS_QUEUED_ACTIVE;
@@ -165,7 +165,7 @@ void control_one(Command& command, int action, const std::string& id) {
 
 void control_session(Command& command, int action, const std::string& key_prefix) {
   for_each_job(command, std::nullopt, [action, key_prefix](Command& controlling, const Job& job) {
-    if (job.submission_key.starts_with(key_prefix) && job.demand.owner == controlling.caller.name)
+    if (job.submission_key.starts_with(key_prefix) && job.demand->owner == controlling.caller.name)
       control(controlling, {find_job(controlling.backend, job.id), job.tasks()}, action);
   });
 }

@@ -4,6 +4,7 @@
 
 #include "compat/native/commands.hpp"
 #include "compat/native/states.hpp"
+#include "compat/phrases.hpp"
 #include "compat/reasons.hpp"
 
 namespace oneq::native {
@@ -53,8 +54,7 @@ void jobs(Command& command, const Options& options) {
        queues = Filter(options, "-queue"), hosts = Filter(options, "-node"),
        first = true](Command& listing, const Job& job) mutable {
         const std::string_view state = state_of(listing.state(), job, listing.now);
-        if (!users.admits(job.demand.owner) || !names.admits(job.description.name) ||
-            !states.admits(std::string(state)))
+        if (!users.admits(job.demand->owner) || !names.admits(job.outline.name) || !states.admits(std::string(state)))
           return;
         if (!hosts.is_open() && !runs_on(listing.state(), job, hosts)) return;
         const auto runs = latest_runs(
@@ -63,14 +63,14 @@ void jobs(Command& command, const Options& options) {
         if (!queues.admits(queue_of(job, run))) return;
         const std::string reason =
             job.waiting.empty() ? job.remark : join(waiting_reasons(listing.backend, job, {}, listing.now), "; ");
-        const std::string_view dialect = facts(job.description.dialect).name;
+        const std::string_view dialect = facts(job.outline.dialect).name;
         if (!as_json) {
           std::string where = run != nullptr ? describe_allocation(run->allocation) : reason;
           if (job.is_array())
             where = fmt::format("{} of {} tasks done; {}", (job.tasks() - job.unfinished()).size(), job.tasks().size(),
                                 where);
           return rows.print(
-              listing, {std::to_string(number(job.id)), dialect, job.description.name, job.demand.owner, state, where});
+              listing, {std::to_string(number(job.id)), dialect, job.outline.name, job.demand->owner, state, where});
         }
         const json::object tasks{{"total", job.tasks().size()},
                                  {"waiting", job.waiting.size()},
@@ -79,17 +79,17 @@ void jobs(Command& command, const Options& options) {
         const json::object listed{
             {"id", number(job.id)},
             {"dialect", dialect},
-            {"name", job.description.name},
-            {"owner", job.demand.owner},
+            {"name", job.outline.name},
+            {"owner", job.demand->owner},
             {"state", state},
             {"queue", queue_of(job, run)},
-            {"slots", run != nullptr ? run->allocation.slots() : job.demand.request.least_slots()},
+            {"slots", run != nullptr ? run->allocation.slots() : job.demand->request.least_slots()},
             {"hosts", json::value_from(run != nullptr ? run->allocation.hosts() : Names{})},
             {"tasks", tasks},
             {"reason", reason}};
         listing.out("{}{}", std::exchange(first, false) ? "" : ",", json::serialize(listed));
       });
-  if (as_json) command.then([](Command& listing) { return listing.out("]\n"), Command::Next::done; });
+  if (as_json) command.afterwards([](Command& listing) { listing.out("]\n"); });
 }
 
 }  // namespace oneq::native

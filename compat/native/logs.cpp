@@ -17,7 +17,7 @@ void show_files(Command& command, JobId id, Index task) {
   const Run& run = runs.begin()->second;
   if (!run.outcome.message.empty()) command.err("oneq logs: {}\n", run.outcome.message);
   const Launch launch = launch_for_output(command.backend, *job, run);
-  const std::filesystem::path home = find_account(job->demand.owner).value_or(Account{}).home;
+  const std::filesystem::path home = find_account(job->demand->owner).value_or(Account{}).home;
   const auto resolved = [&](const std::filesystem::path& start, const std::string& path) {
     return path == "~" || path.starts_with("~/") ? home / ("." + path.substr(1)) : start / path;
   };
@@ -53,8 +53,8 @@ void logs(Command& command, const Options& options) {
   const auto [job, tasks] = named_tasks(command, options.operands.at(0));
   const JobId id = job->id;
   if (!command.may_see_secrets_of(*job))
-    refuse(Refusal::Kind::forbidden, "only {} and managers may see job {}'s output", job->demand.owner, number(id));
-  if (job->description.interactive) refuse("job {} is interactive, so its output goes to its own command", number(id));
+    refuse(Refusal::Kind::forbidden, "only {} and managers may see job {}'s output", job->demand->owner, number(id));
+  if (job->outline.interactive) refuse("job {} is interactive, so its output goes to its own command", number(id));
   if (tasks.size() > 1)
     refuse("job {0} is an array; name one task, as in {0}.{1}", number(id), job->index_of(tasks.front()));
   const bool follows = options.has("-follow");

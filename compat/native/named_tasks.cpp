@@ -13,7 +13,7 @@ NamedTasks named_tasks(Command& command, const std::string& text) {
                            !text.ends_with("." + command.site().server_name);
   const bool has_brackets = parts.size() > 1 && text.starts_with(parts[0] + "[" + parts[1] + "]");
   if (!names_tasks && !has_brackets) return {job, job->tasks()};
-  const auto& array = job->description.array;
+  const auto& array = job->outline.array;
   IndexSet tasks = array ? array->tasks_among(parse_array(parts[1]).array) : IndexSet{};
   if (tasks.empty()) refuse(Refusal::Kind::unknown_job, "job {} has no task {}", number(*id), parts[1]);
   return {job, std::move(tasks)};

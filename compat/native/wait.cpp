@@ -1,6 +1,6 @@
 #include "compat/native/commands.hpp"
 #include "compat/native/named_tasks.hpp"
-#include "compat/reasons.hpp"
+#include "compat/phrases.hpp"
 
 namespace oneq::native {
 namespace {
@@ -66,10 +66,9 @@ void wait(Command& command, const Options& options) {
   }
   command.replies.emplace_back(Accepted{});
   // Said last, so that a command which is repeated after a restart says it once.
-  command.then([failures](Command& ended) {
+  command.afterwards([failures](Command& ended) {
     ended.err("{}", failures->text);
     ended.status = failures->status;
-    return Next::done;
   });
 }
 

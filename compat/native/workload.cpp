@@ -2,14 +2,14 @@
 
 #include "base/system.hpp"
 #include "compat/jobs.hpp"
-#include "compat/native/site_commands.hpp"
+#include "compat/native/commands.hpp"
 
 namespace oneq::native {
 namespace {
 
 /// When nothing but the cluster held it back any more, as far as the history shows.
 Time arrival_of(Backend& backend, const Job& job) {
-  Time arrival = std::max(job.submitted, job.description.not_before.value_or(Time{}));
+  Time arrival = std::max(job.submitted, job.outline.not_before.value_or(Time{}));
   for (const Dependency& dependency : job.dependencies) {
     if (const auto parent = find_job(backend, dependency.job))
       arrival = std::max(arrival, parent->ended.value_or(arrival));
@@ -27,7 +27,7 @@ void workload(Command& command, const Options& options) {
     for_each_job(
         command, Time{}, [all, known = std::map<Demand, std::uint32_t>()](Command& listing, const Job& job) mutable {
           if (!job.ended || job.tasks_started == 0) return;
-          Demand demand = job.demand;
+          Demand demand = *job.demand;
           demand.reservation.clear();
           const auto [entry, is_new] = known.try_emplace(demand, all->demands.size());
           if (is_new) all->demands.push_back(std::move(demand));
@@ -36,11 +36,10 @@ void workload(Command& command, const Options& options) {
             all->arrivals.push_back({number(job.id), arrival, run.elapsed(listing.now), entry->second});
         });
   }
-  command.then([all](Command& done) {
+  command.afterwards([all](Command& done) {
     const std::string bytes = encode(*all);
     for (std::size_t at = 0; at < bytes.size(); at += max_file_size)
       done.replies.emplace_back(Output{1, bytes.substr(at, max_file_size)});
-    return Command::Next::done;
   });
 }
 

@@ -1,10 +1,10 @@
 #include "compat/pbs/admission.hpp"
 
+#include "compat/explainer.hpp"
 #include "compat/pbs/extras.hpp"
 #include "compat/pbs/ids.hpp"
 #include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"
-#include "compat/reasons.hpp"
 #include "compat/reserving.hpp"
 #include "parsers/values.hpp"
 
@@ -45,7 +45,7 @@ void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
   }
 }
 
-std::optional<Amount> amount_of(const Site& site, const Job& job, const std::string& name) {
+std::optional<Amount> amount_of(const Site& site, const Proposal& job, const std::string& name) {
   const Request& request = job.demand.request;
   if (name == "nodect" || name == "nodes")
     return job.description.resources.contains("procs") ? 1 : request.least_pieces();
@@ -61,7 +61,7 @@ std::optional<Amount> amount_of(const Site& site, const Job& job, const std::str
   return asked_amount(site, job.description, name);
 }
 
-void check_limits(const Site& site, const Queue& queue, Job& job) {
+void check_limits(const Site& site, const Queue& queue, Proposal& job) {
   const auto text = [&](const std::string& name, const Value& value) {
     return print_value(value, resource_type(site, name), Notation::pbs);
   };
@@ -81,10 +81,11 @@ void check_limits(const Site& site, const Queue& queue, Job& job) {
   }
 }
 
-void check_access(const Command& command, const Queue& queue, const Job& job) {
+void check_access(const Command& command, const Queue& queue, const Proposal& job) {
   const Site& site = command.site();
   const Demand& who = job.demand;
-  const std::string& origin = job.submit_host.empty() ? command.host() : job.submit_host;
+  const Job* known = command.state().find_job(job.id);
+  const std::string& origin = known != nullptr ? known->submit_host : command.host();
   const auto switched = [](const std::string& flag, const std::string& entries) {
     return AccessList{!flag.empty() && parse_boolean(flag), split(entries, ",")};
   };
@@ -151,7 +152,7 @@ void add_chunk_defaults(const Site& site, const Queue& queue, Description& descr
   }
 }
 
-void assess(Command& command, Job& job, const Queue& queue) {
+void assess(Command& command, Proposal& job, const Queue& queue) {
   job.demand.queue = queue.name;
   job.demand.request = make_request(command.layout(), job.description);
   group_nodes(command.site(), queue, job.demand.request);
@@ -164,7 +165,7 @@ void assess(Command& command, Job& job, const Queue& queue) {
 }
 
 /// PBS Pro accepts such a job, and lets it wait.
-void check_possible(Command& command, const Job& job) {
+void check_possible(Command& command, const Proposal& job) {
   const bool refuses = job.description.dialect == Dialect::torque;
   if (!refuses && !command.call.wants_advice) return;
   const std::optional<std::string> reason = impossibility(command.backend, job.demand);
@@ -172,7 +173,7 @@ void check_possible(Command& command, const Job& job) {
   if (reason) command.advise("as the cluster is now, this job can never start: " + *reason);
 }
 
-void enter(Command& command, Job& job, const Queue& queue, Names route) {
+void enter(Command& command, Proposal& job, const Queue& queue, Names route) {
   const Site& site = command.site();
   if (contains(route, queue.name)) refuse(Kind::unknown_queue, "the routes from queue {} lead back to it", queue.name);
   if (!queue.enabled.value_or(false)) refuse(Kind::forbidden, "Queue is not enabled: {}", queue.name);
@@ -195,7 +196,7 @@ void enter(Command& command, Job& job, const Queue& queue, Names route) {
   Names refusals;
   bool one_is_only_full = false;
   for (const std::string& destination : queue.destinations) {
-    Job attempt = job;
+    Proposal attempt = job;
     try {
       enter(command, attempt, queue_named(site, queue_in_destination(site, destination)), route);
       job = std::move(attempt);
@@ -224,19 +225,12 @@ ByName<bool> job_kinds(const Description& description) {
           {"job_array", description.array.has_value()}};
 }
 
-Description default_description(const std::string& arguments) {
-  Draft draft{.job = {.dialect = Dialect::pbspro}};
-  const Options options = read_options(split(arguments, " "), "A: j: k: l: m: M: P: q: r: S: W:", OptionStyle::letters);
-  if (!options.operands.empty()) refuse("\"{}\" follows no option", options.operands[0]);
-  for (const Option& option : options.given) apply_job_flag(draft, option);
-  return std::move(draft.job);
-}
+void enqueue(Command& command, Proposal& job, const Queue& queue) { enter(command, job, queue, {}); }
 
-void enqueue(Command& command, Job& job, const Queue& queue) { enter(command, job, queue, {}); }
-
-void reassess(Command& command, Job& job) {
+void reassess(Command& command, Proposal& job) {
   assess(command, job, queue_named(command.site(), job.demand.queue));
-  if (job.running.empty() && !queue_named(command.site(), job.demand.queue).routes.value_or(false))
+  if (command.state().find_job(job.id)->running.empty() &&
+      !queue_named(command.site(), job.demand.queue).routes.value_or(false))
     check_possible(command, job);
 }
 

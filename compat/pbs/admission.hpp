@@ -2,21 +2,18 @@
 
 // What a queue does to a job that enters it: routing, defaults, limits and access.
 
-#include "compat/command.hpp"
+#include "compat/submitting.hpp"
 
 namespace oneq::pbs {
 
 /// Puts a job into the queue, or into one that it routes to, and works out its demand there.
-void enqueue(Command& command, Job& job, const Queue& queue);
+void enqueue(Command& command, Proposal& job, const Queue& queue);
 
 /// Which of the types that a queue can disallow a job is of.
 ByName<bool> job_kinds(const Description& description);
 
-/// What `default_qsub_arguments` says. Refuses flags that only the submitting command could act on.
-Description default_description(const std::string& arguments);
-
 /// Works out the demand of a job that stays in its queue.
-void reassess(Command& command, Job& job);
+void reassess(Command& command, Proposal& job);
 
 /// A job that awaits this one's submission. A `before` dependency then belongs to that job.
 struct Successor {
@@ -25,9 +22,9 @@ struct Successor {
 };
 
 /// Sets the job's own dependencies from `-W depend`.
-std::vector<Successor> read_dependencies(Command& command, Job& job);
+std::vector<Successor> read_dependencies(Command& command, Proposal& job);
 void link_successors(Command& command, JobId id, const std::vector<Successor>& successors);
 /// As `qstat -f` shows them.
-std::string dependency_text(const Command& command, const Job& job);
+std::string dependency_text(const Command& command, const Proposal& job);
 
 }  // namespace oneq::pbs

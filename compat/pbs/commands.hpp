@@ -4,12 +4,10 @@
 
 namespace oneq::pbs {
 
-// qsub.cpp
 void qsub(Command& command, const Options& options);
 void qalter(Command& command, const Options& options);
 void qmove(Command& command, const Options& options);
 
-// control.cpp
 void qdel(Command& command, const Options& options);
 void qhold(Command& command, const Options& options);
 void qorder(Command& command, const Options& options);
@@ -33,7 +31,8 @@ void pbs_rdel(Command& command, const Options& options);
 void qmgr(Command& command, const Options& options);
 void pbsnodes(Command& command, const Options& options);
 
-void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch);
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Description& description, const Run& run,
+                     Launch& launch);
 /// Refuses `-W stagein` or `stageout` that is not a list of `file@host:file`.
 void check_staging(const Description& description);
 void record(Backend& backend, const Happening& happening, Paperwork& paperwork);

@@ -2,7 +2,7 @@
 
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/ids.hpp"
-#include "compat/reasons.hpp"
+#include "compat/submitting.hpp"
 #include "parsers/requests.hpp"
 
 namespace oneq::pbs {
@@ -14,8 +14,8 @@ using Kind = Refusal::Kind;
 IndexSet chosen_tasks(const Target& target, const Options& options) {
   const std::optional<std::string> ranges = options.value("t");
   if (!ranges) return target.tasks();
-  if (!target.job->description.array) refuse("-t is for arrays, and job {} is not one", number(target.job->id));
-  IndexSet tasks = target.tasks() & target.job->description.array->tasks_among(parse_array(*ranges).array);
+  if (!target.job->outline.array) refuse("-t is for arrays, and job {} is not one", number(target.job->id));
+  IndexSet tasks = target.tasks() & target.job->outline.array->tasks_among(parse_array(*ranges).array);
   if (tasks.empty()) refuse("job {} has none of the tasks {}", number(target.job->id), *ranges);
   return tasks;
 }
@@ -52,7 +52,7 @@ void qdel(Command& command, const Options& options) {
 
   if (options.operands.size() == 1 && lower(options.operands[0]) == "all") {
     return for_each_job(command, std::nullopt, [by, force, grace](Command& deleting, const Job& job) {
-      if (job.demand.owner != deleting.caller.name && !deleting.is_operator()) return;
+      if (job.demand->owner != deleting.caller.name && !deleting.is_operator()) return;
       deleting.backend.apply(event::Cancel{job.id, job.tasks(), by, force, grace});
     });
   }
@@ -83,10 +83,10 @@ void qhold(Command& command, const Options& options) {
     for (const Hold hold : holds) command.backend.apply(event::SetHold{target.job->id, tasks, hold, on});
     // Dependencies show as a system hold, and releasing that is how an administrator drops them.
     if (on || !contains(holds, Hold::system) || !awaits_jobs(command.state(), *target.job)) return;
-    Job freed = *target.job;
+    Proposal freed = proposal_of(command.backend, *target.job);
     freed.dependencies.clear();
     freed.awaited = 0;
-    amend(command, freed);
+    amend(command, std::move(freed));
   });
 }
 
@@ -103,8 +103,8 @@ void qorder(Command& command, const Options& options) {
 void qrerun(Command& command, const Options& options) {
   if (options.has("f")) command.require_operator();
   for_each_target(command, options, [&](const Target& target) {
-    const Description& description = target.job->description;
-    if (description.interactive || (!description.rerunnable.value_or(false) && !options.has("f"))) {
+    const Outline& outline = target.job->outline;
+    if (outline.interactive || (!outline.rerunnable.value_or(false) && !options.has("f"))) {
       refuse(Kind::wrong_state, "job {} is not rerunnable", number(target.job->id));
     }
     command.backend.apply(event::Requeue{target.job->id, running_tasks(target)});
@@ -119,7 +119,7 @@ void qrun(Command& command, const Options& options) {
     if (tasks.empty() || task_state(command.state(), job, tasks.front(), command.now) == TaskState::held) {
       refuse(Kind::wrong_state, "job {} is not queued", number(job.id));
     }
-    const Demand demand = options.has("H") ? on_hosts(command.state(), job.demand, *options.value("H")) : job.demand;
+    const Demand demand = options.has("H") ? on_hosts(command.state(), *job.demand, *options.value("H")) : *job.demand;
     std::optional<Allocation> allocation =
         command.backend.scheduler().allocate(demand, {}, command.now, Conditions::forced);
     if (!allocation)
@@ -168,7 +168,7 @@ void qterm(Command& command, const Options& options) {
   }
   for (const JobId id : running) {
     const Job& job = *command.state().find_job(id);
-    if (job.description.rerunnable.value_or(false)) {
+    if (job.outline.rerunnable.value_or(false)) {
       command.backend.apply(event::Requeue{id, job.running});
     } else if (type == "immediate") {
       command.backend.apply(event::Cancel{id, job.running, command.who()});

@@ -33,7 +33,7 @@ Dependency dependency_on(Command& command, On on, std::string text, bool whole_a
 
 }  // namespace
 
-std::vector<Successor> read_dependencies(Command& command, Job& job) {
+std::vector<Successor> read_dependencies(Command& command, Proposal& job) {
   std::vector<Successor> successors;
   job.dependencies.clear();
   job.awaited = 0;
@@ -70,10 +70,10 @@ void link_successors(Command& command, JobId id, const std::vector<Successor>& s
   for (const Successor& successor : successors) {
     const Job* found = command.state().find_job(successor.job);
     if (found == nullptr) continue;
-    Job job = *found;
+    Proposal job = proposal_of(command.backend, *found);
     if (successor.on) job.dependencies.push_back({*successor.on, id});
     if (job.awaited > 0) --job.awaited;
-    amend(command, job);
+    amend(command, std::move(job));
   }
 }
 

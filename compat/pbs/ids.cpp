@@ -67,7 +67,7 @@ Target find_target(Command& command, const std::string& text) {
   if (!ref && !is_number(text.substr(0, 1))) refuse(Kind::usage, "illegally formed job identifier: {}", text);
   Target target{ref ? find_job(command.backend, ref->id) : nullptr};
   if (target.job && ref->index) {
-    const auto& array = target.job->description.array;
+    const auto& array = target.job->outline.array;
     const IndexSet task = array ? array->tasks_in({*ref->index, *ref->index}) : IndexSet{};
     if (task.empty()) {
       target.job.reset();

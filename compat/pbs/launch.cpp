@@ -39,12 +39,13 @@ std::vector<Staged> staged_files(const Description& description, std::string_vie
 
 class Launcher {
  public:
-  Launcher(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch)
+  Launcher(Backend& backend, const Home& home, const Job& job, const Description& description, const Run& run,
+           Launch& launch)
       : backend_(backend),
         home_(home),
         site_(backend.state().site),
         job_(job),
-        description_(job.description),
+        description_(description),
         run_(run),
         launch_(launch),
         torque_(description_.dialect == Dialect::torque),
@@ -63,11 +64,11 @@ class Launcher {
  private:
   void set_variables() {
     Settings& environment = launch_.environment;
-    for (auto& [name, value] : origin_variables(site_, job_)) environment[name] = std::move(value);
+    for (auto& [name, value] : origin_variables(site_, job_, description_)) environment[name] = std::move(value);
     const std::string index = std::to_string(job_.index_of(run_.key.task));
     Settings own{{"PBS_JOBID", id_},
                  {"PBS_JOBNAME", job_name(job_, run_.key.task, description_.dialect)},
-                 {"PBS_QUEUE", job_.demand.queue},
+                 {"PBS_QUEUE", job_.demand->queue},
                  {"PBS_ENVIRONMENT", description_.interactive ? "PBS_INTERACTIVE" : "PBS_BATCH"},
                  {"PBS_NODENUM", "0"},
                  {"PBS_TASKNUM", "1"}};
@@ -75,14 +76,14 @@ class Launcher {
       own.insert({{"PBS_VNODENUM", "0"},
                   {"PBS_NP", std::to_string(run_.allocation.slots())},
                   {"PBS_NUM_NODES", std::to_string(run_.allocation.hosts().size())},
-                  {"PBS_NUM_PPN", std::to_string(job_.demand.request.chunks.front().slots)},
+                  {"PBS_NUM_PPN", std::to_string(job_.demand->request.chunks.front().slots)},
                   {"PBS_VERSION", "TORQUE-6.1 (oneq " ONEQ_VERSION ")"},
                   {"PBS_JOBCOOKIE", job_.submission_key}});
       if (job_.is_array()) own["PBS_ARRAYID"] = index;
       if (launch_.limits.walltime) own["PBS_WALLTIME"] = fmt::format("{:.0f}", *launch_.limits.walltime);
       if (!description_.start_folder.empty()) own["PBS_O_INITDIR"] = description_.start_folder;
     } else {
-      const std::string threads = std::to_string(chunk_shapes(job_).front().threads);
+      const std::string threads = std::to_string(chunk_shapes(description_, job_.demand->request).front().threads);
       own.insert(
           {{"NCPUS", threads}, {"OMP_NUM_THREADS", threads}, {"PBS_JOBDIR", setting_or(environment, "PBS_O_HOME")}});
       if (job_.is_array()) own.insert({{"PBS_ARRAY_INDEX", index}, {"PBS_ARRAY_ID", job_id_text(site_, job_)}});
@@ -93,7 +94,7 @@ class Launcher {
 
   void write_node_files() {
     Names hosts;
-    for (const Share* share : node_file_lines(job_, run_)) hosts.push_back(share->host);
+    for (const Share* share : node_file_lines(description_, job_.demand->request, run_)) hosts.push_back(share->host);
     std::string gpus;
     for (const Share& share : run_.allocation.shares) {
       for (const Index gpu : share.gpus.elements()) gpus += fmt::format("{}-gpu{}\n", share.host, gpu);
@@ -107,7 +108,7 @@ class Launcher {
 
   [[nodiscard]] std::string expanded(const std::string& path) const {
     Settings values = launch_.environment;
-    values.insert({{"HOME", setting_or(values, "PBS_O_HOME", "~")}, {"USER", job_.demand.owner}});
+    values.insert({{"HOME", setting_or(values, "PBS_O_HOME", "~")}, {"USER", job_.demand->owner}});
     return expand(path, values);
   }
 
@@ -156,7 +157,7 @@ class Launcher {
     if (const auto size = asked("file")) launch_.process_limits[RLIMIT_FSIZE].hard = *size;
     if (const auto time = asked("pcput")) launch_.process_limits[RLIMIT_CPU].hard = *time;
     launch_.niceness = static_cast<int>(std::min(asked("nice").value_or(0), 19.0));
-    const Queue* queue = find_named(site_.queues, job_.demand.queue);
+    const Queue* queue = find_named(site_.queues, job_.demand->queue);
     std::string delay = setting_or(site_.options, "kill_delay", "2");
     if (queue != nullptr) delay = queue->option("kill_delay", delay);
     launch_.termination_at_limit = {SIGTERM, Seconds{parse_count(delay)}};
@@ -229,9 +230,10 @@ class Launcher {
   }
 
   void add_scripts() {
-    const std::string resources = join_assignments(listed_resources(site_, job_, description_.dialect));
-    const Names who = literally({id_, job_.demand.owner, job_.demand.group, description_.name});
-    const Names what = literally({resources, job_.demand.queue, description_.account,
+    const std::string resources =
+        join_assignments(listed_resources(site_, description_, job_.demand->request, description_.dialect));
+    const Names who = literally({id_, job_.demand->owner, job_.demand->group, description_.name});
+    const Names what = literally({resources, job_.demand->queue, description_.account,
                                   description_.is_command ? "" : launch_.files.front().path});
     add_script(launch_.before, "prologue", {who[0], who[1], who[2], who[3], what[0], what[1], what[2], what[3]});
     add_script(launch_.after, "epilogue",
@@ -253,8 +255,9 @@ class Launcher {
 
 }  // namespace
 
-void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch) {
-  Launcher(backend, home, job, run, launch).complete();
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Description& description, const Run& run,
+                     Launch& launch) {
+  Launcher(backend, home, job, description, run, launch).complete();
 }
 
 void check_staging(const Description& description) {

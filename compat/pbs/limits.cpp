@@ -51,7 +51,7 @@ std::vector<RuleSet> run_limit_rules(const Site& site, const std::string& queue,
   return sets;
 }
 
-void check_room(const Command& command, const Queue& queue, const Job& job) {
+void check_room(const Command& command, const Queue& queue, const Proposal& job) {
   const auto check = [&](const std::vector<EntityLimit>& limits, bool in_queue, bool with_running) {
     for (const EntityLimit& limit : limits) {
       const std::string& own = entity_of(job.demand, limit.kind);
@@ -67,8 +67,10 @@ void check_room(const Command& command, const Queue& queue, const Job& job) {
       });
       const std::uint64_t others = counts.waiting + (with_running ? counts.running : 0);
       const Job* before = command.state().find_job(job.id);
-      const bool is_counted = before != nullptr && (!in_queue || before->demand.queue == queue.name);
-      if (others + (is_counted ? 0 : job.tasks().size()) <= parse_count(limit.value)) continue;
+      const bool is_counted = before != nullptr && (!in_queue || before->demand->queue == queue.name);
+      if (others + (is_counted ? 0 : (job.description.array ? job.description.array->tasks.size() : 1)) <=
+          parse_count(limit.value))
+        continue;
       refuse(Refusal::Kind::queue_full, "{} allows {} jobs{}", in_queue ? "queue " + queue.name : "the server",
              limit.value,
              limit.kind == 'o'   ? ""

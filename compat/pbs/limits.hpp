@@ -11,6 +11,6 @@ std::vector<RuleSet> run_limit_rules(const Site& site, const std::string& queue,
 
 /// Refuses a job that would pass `max_queued` or `queued_jobs_threshold`, or Torque's `max_queuable` and
 /// `max_user_queuable`.
-void check_room(const Command& command, const Queue& queue, const Job& job);
+void check_room(const Command& command, const Queue& queue, const Proposal& job);
 
 }  // namespace oneq::pbs

@@ -38,20 +38,20 @@ class Lister {
         site_(command.site()),
         listed_(listed),
         job_(listed.job),
-        description_(job_.description),
+        description_(description_of(command.backend, job_)),
         run_(started_run(listed)),
         torque_(command.dialect != Dialect::pbspro),
         for_xml_(for_xml) {}
 
   Attributes list() && {
     add("Job_Name", job_name(job_, listed_.task, command_.dialect));
-    add("Job_Owner", job_.demand.owner + "@" + job_.submit_host);
+    add("Job_Owner", job_.demand->owner + "@" + job_.submit_host);
     if (run_ != nullptr) add_all("resources_used.", resources_used(*run_, command_.now));
     add("job_state", {listed_.state});
     add("queue", queue_of(job_, run_).empty() ? site_.default_queue : queue_of(job_, run_));
     add("server", site_.server_name);
     add_settings();
-    add_all("Resource_List.", listed_resources(site_, job_, command_.dialect));
+    add_all("Resource_List.", listed_resources(site_, description_, job_.demand->request, command_.dialect));
     add_run();
     add_the_rest();
     add_array();
@@ -88,7 +88,7 @@ class Lister {
     add("depend", dependency_text(command_, job_));
     add("Error_Path", path(description_.error));
     if (run_ != nullptr) add("exec_host", exec_host(run_->allocation, command_.dialect));
-    if (run_ != nullptr && !torque_) add("exec_vnode", exec_vnode(job_.demand.request, run_->allocation));
+    if (run_ != nullptr && !torque_) add("exec_vnode", exec_vnode(job_.demand->request, run_->allocation));
     add_time("Execution_Time", description_.not_before);
     add("group_list", description_.group);
     add("Hold_Types", hold_letters(command_.state(), listed_));
@@ -110,7 +110,7 @@ class Lister {
     add("Shell_Path_List", description_.shell);
     if (command_.may_see_secrets_of(job_)) {
       Settings variables = environment_of(command_.backend, job_);
-      Settings origin = origin_variables(site_, job_);
+      Settings origin = origin_variables(site_, job_, description_);
       // Some tools find the end of the working folder by the PBS variable that follows it.
       std::string list = "PBS_O_WORKDIR=" + origin.extract("PBS_O_WORKDIR").mapped();
       for (const Settings* some : {&origin, &variables}) {
@@ -119,15 +119,15 @@ class Lister {
       }
       add("Variable_List", std::move(list));
     }
-    add("euser", job_.demand.owner);
-    add("egroup", job_.demand.group);
+    add("euser", job_.demand->owner);
+    add("egroup", job_.demand->group);
   }
 
   void add_the_rest() {
     add("comment", comment_on(command_, listed_));
     const Plan* plan = torque_ || listed_.state != 'Q' ? nullptr : command_.backend.scheduler().protected_plan(job_.id);
     if (plan != nullptr && plan->start < some_day) {
-      add("estimated.exec_vnode", exec_vnode(job_.demand.request, plan->allocation));
+      add("estimated.exec_vnode", exec_vnode(job_.demand->request, plan->allocation));
       add_time("estimated.start_time", plan->start);
     }
     if (listed_.state != 'H' && listed_.state != 'W')
@@ -145,7 +145,7 @@ class Lister {
     if (listed_.run != nullptr) add(torque_ ? "start_count" : "run_count", std::to_string(listed_.run->key.attempt));
     if (!torque_) return add("project", description_.project.empty() ? "_pbs_project_default" : description_.project);
     if (run_ != nullptr) add_time("start_time", run_->started);
-    if (const auto limit = job_.demand.request.limits.walltime; limit && run_ != nullptr && !run_->ended) {
+    if (const auto limit = job_.demand->request.limits.walltime; limit && run_ != nullptr && !run_->ended) {
       add("Walltime.Remaining",
           fmt::format("{:.0f}", *limit - static_cast<Amount>(run_->elapsed(command_.now).count())));
     }
@@ -156,7 +156,7 @@ class Lister {
   }
 
   void add_array() {
-    if (!job_.description.array) return;
+    if (!job_.outline.array) return;
     if (listed_.task) {
       if (!torque_) add("array_id", job_id_text(site_, job_));
       return add(torque_ ? "job_array_id" : "array_index", std::to_string(job_.index_of(*listed_.task)));
@@ -166,7 +166,7 @@ class Lister {
     add("array_state_count",
         fmt::format("Queued:{} Running:{} Exiting:0 Expired:0", job_.waiting.size(), job_.running.size()));
     add("array_indices_submitted", extra_or(extra::array_request));
-    add("array_indices_remaining", job_.waiting.empty() ? "-" : job_.description.array->text(job_.waiting, false));
+    add("array_indices_remaining", job_.waiting.empty() ? "-" : job_.outline.array->text(job_.waiting, false));
     if (description_.max_running) add("max_run_subjobs", std::to_string(*description_.max_running));
   }
 
@@ -174,7 +174,7 @@ class Lister {
   const Site& site_;
   const Listed& listed_;
   const Job& job_;
-  const Description& description_;
+  Description description_;
   const Run* run_;
   bool torque_;
   bool for_xml_;
@@ -205,12 +205,13 @@ std::optional<Time> listed_since(const Command& command) {
 
 bool is_still_listed(const Command& command, const Job& job) {
   return !job.ended ||
-         *job.ended + keep_completed(command.site(), find_named(command.site().queues, job.demand.queue)) > command.now;
+         *job.ended + keep_completed(command.site(), find_named(command.site().queues, job.demand->queue)) >
+             command.now;
 }
 
 std::string job_name(const Job& job, std::optional<Index> task, Dialect dialect) {
-  if (!task || !job.is_array() || dialect == Dialect::pbspro) return job.description.name;
-  return fmt::format("{}-{}", job.description.name, job.index_of(*task));
+  if (!task || !job.is_array() || dialect == Dialect::pbspro) return job.outline.name;
+  return fmt::format("{}-{}", job.outline.name, job.index_of(*task));
 }
 
 std::string hold_letters(const State& state, const Listed& listed) {
@@ -259,12 +260,12 @@ Settings resources_used(const Run& run, Time now) {
           {"walltime", print_duration(static_cast<Amount>(run.elapsed(now).count()))}};
 }
 
-Settings origin_variables(const Site& site, const Job& job) {
-  Settings variables{{"PBS_O_WORKDIR", job.description.submit_folder},
+Settings origin_variables(const Site& site, const Job& job, const Description& description) {
+  Settings variables{{"PBS_O_WORKDIR", description.submit_folder},
                      {"PBS_O_HOST", job.submit_host},
-                     {"PBS_O_QUEUE", setting_or(job.description.extras, extra::first_queue)}};
-  job.description.dialect == Dialect::pbspro ? variables["PBS_O_SYSTEM"] = "Linux"
-                                             : variables["PBS_O_SERVER"] = site.server_name;
+                     {"PBS_O_QUEUE", setting_or(description.extras, extra::first_queue)}};
+  job.outline.dialect == Dialect::pbspro ? variables["PBS_O_SYSTEM"] = "Linux"
+                                         : variables["PBS_O_SERVER"] = site.server_name;
   return variables;
 }
 
@@ -308,10 +309,14 @@ std::map<char, std::uint64_t> count_states(Command& command, std::string_view qu
     const Run* run = job.running.empty() ? nullptr : command.state().find_run(job.id, job.running.front());
     const std::string own = queue_of(job, run);
     if (!queue.empty() && queue != (own.empty() ? command.site().default_queue : own)) return;
-    if (job.ended) return void(counts['C'] += job.tasks().size());
-    if (command.dialect == Dialect::pbspro) return void(++counts[state_letter(command, job, std::nullopt)]);
-    for (const IndexSet* tasks : {&job.waiting, &job.running}) {
-      if (!tasks->empty()) counts[state_letter(command, job, tasks->front())] += tasks->size();
+    if (job.ended) {
+      counts['C'] += job.tasks().size();
+    } else if (command.dialect == Dialect::pbspro) {
+      ++counts[state_letter(command, job, std::nullopt)];
+    } else {
+      for (const IndexSet* tasks : {&job.waiting, &job.running}) {
+        if (!tasks->empty()) counts[state_letter(command, job, tasks->front())] += tasks->size();
+      }
     }
   };
   for (const auto& [id, live] : command.state().jobs) count(live.job);

@@ -35,7 +35,7 @@ std::string hold_letters(const State& state, const Listed& listed);
 std::string exec_host(const Allocation& allocation, Dialect dialect);
 std::string exec_vnode(const Request& request, const Allocation& allocation);
 Settings resources_used(const Run& run, Time now);
-Settings origin_variables(const Site& site, const Job& job);
+Settings origin_variables(const Site& site, const Job& job, const Description& description);
 /// Why it waits, or what is worth knowing of how it ended.
 std::string comment_on(Command& command, const Listed& listed);
 /// XML has its times as numbers.

@@ -1,18 +1,14 @@
 #include "compat/cells.hpp"
 #include "compat/pbs/commands.hpp"
-#include "compat/pbs/extras.hpp"
 #include "compat/pbs/json.hpp"
 #include "compat/pbs/listing.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/prospects.hpp"
-#include "compat/reasons.hpp"
 #include "compat/xml.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
 namespace {
-
-using Next = Command::Next;
 
 /// One dialect's way to lay out one of the two tables.
 struct TableLayout {
@@ -114,7 +110,7 @@ class JobListing {
   [[nodiscard]] bool wants_history() const { return !torque_ && (options_.has("x") || options_.has("H")); }
 
   void show(Command& command, const Job& job, std::optional<Index> task, std::string_view queue = {}) {
-    if (!users_.empty() && !contains(users_, job.demand.owner)) return;
+    if (!users_.empty() && !contains(users_, job.demand->owner)) return;
     if (arrays_only_ && !job.is_array()) return;
     const auto print = [&](const Listed& listed) {
       if (!states_.empty() && !contains(states_, listed.state)) return;
@@ -157,7 +153,7 @@ class JobListing {
           run != nullptr ? print_duration(std::chrono::duration<Amount>(run->usage.cpu_time()).count()) : "0";
       Cells cells;
       cells.left(id, layout_.id_width).left(short_name(command, listed), layout_.name_width);
-      cells.left(listed.job.demand.owner, layout_.owner_width, layout_.longest)
+      cells.left(listed.job.demand->owner, layout_.owner_width, layout_.longest)
           .right(used, 8)
           .left({&listed.state, 1}, 1);
       return command.print(cells.left(queue, layout_.longest, layout_.longest).finish());
@@ -201,14 +197,15 @@ class JobListing {
   void print_requests(Command& command, const Listed& listed, const std::string& id, const std::string& queue) const {
     const Job& job = listed.job;
     const Run* run = started_run(listed);
-    const Settings asked = listed_resources(command.site(), job, command.dialect);
+    const Settings asked =
+        listed_resources(command.site(), description_of(command.backend, job), job.demand->request, command.dialect);
     const std::string none = "-- ";
     const auto clock = [&](const std::string& time) { return torque_ ? time : time.substr(0, time.size() - 3); };
     const std::string* memory = find_in(asked, "mem");
     const std::string* walltime = find_in(asked, "walltime");
-    command.out(fmt::runtime(layout_.row), id, job.demand.owner, queue, short_name(command, listed),
+    command.out(fmt::runtime(layout_.row), id, job.demand->owner, queue, short_name(command, listed),
                 run != nullptr ? std::to_string(run->session) : none, setting_or(asked, "nodect", none),
-                job.demand.request.least_slots(), memory != nullptr ? memory_text(*memory) : none,
+                job.demand->request.least_slots(), memory != nullptr ? memory_text(*memory) : none,
                 walltime != nullptr ? clock(*walltime) : none, listed.state,
                 options_.has("T") ? start_text(command, listed)
                 : run != nullptr  ? clock(print_duration(static_cast<Amount>(run->elapsed(command.now).count())))
@@ -253,86 +250,6 @@ void list_job(Command& command, JobListing& listing, const std::string& id) {
   listing.show(command, job, target.task);
 }
 
-/// `walltime.gt.1:00:00`, or without a name `.gt.5`.
-struct Comparison {
-  std::string name;
-  Relation relation = Relation::equal;
-  std::string value;
-
-  explicit Comparison(std::string_view text) : value(text) {
-    // The job's value is on the left, where `compares` has what is asked.
-    static const ByName<Relation> relations{{".eq.", Relation::equal},    {".ne.", Relation::unequal},
-                                            {".ge.", Relation::at_least}, {".gt.", Relation::above},
-                                            {".le.", Relation::at_most},  {".lt.", Relation::below}};
-    for (const auto& [sign, meaning] : relations) {
-      if (const std::size_t at = text.find(sign); at != std::string_view::npos) {
-        name = text.substr(0, at);
-        relation = meaning;
-        value = text.substr(at + sign.size());
-      }
-    }
-  }
-};
-
-bool has_resource(const Command& command, const Job& job, const Comparison& wanted) {
-  const Value value = parse_resource(command.site(), wanted.name, wanted.value);
-  const Settings listed = listed_resources(command.site(), job, command.dialect);
-  const std::string* own = find_in(listed, wanted.name);
-  if (own == nullptr) return false;
-  if (resource_type(command.site(), wanted.name) == ValueType::text)
-    return (*own == value.text) == (wanted.relation == Relation::equal);
-  return compares(parse_resource(command.site(), wanted.name, *own).amount, wanted.relation, value.amount);
-}
-
-bool is_selected(const Command& command, const Listed& listed, const Option& option) {
-  const Description& description = listed.job.description;
-  const std::string text = option.values.empty() ? "" : option.values[0];
-  const Comparison comparison(text);
-  const auto seconds = [](Time time) { return static_cast<Amount>(std::chrono::system_clock::to_time_t(time)); };
-  const auto is_owner = [&](std::string_view user) { return cut(user, '@').first == listed.job.demand.owner; };
-  switch (option.name[0]) {
-    case 'a':
-      return description.not_before &&
-             compares(seconds(*description.not_before), comparison.relation,
-                      seconds(parse_date_time(comparison.value, command.now, command.call.utc_offset)));
-    case 'A':
-      return description.account == text;
-    case 'c':
-      return (setting_or(description.extras, extra::checkpoint, "u") == comparison.value) ==
-             (comparison.relation == Relation::equal);
-    case 'e':
-      return !queue_named(command.site(),
-                          listed.job.demand.queue.empty() ? command.site().default_queue : listed.job.demand.queue)
-                  .routes.value_or(false);
-    case 'h':
-      return std::ranges::is_permutation(hold_letters(command.state(), listed), text);
-    case 'l':
-      return std::ranges::all_of(split(text, ","), [&](const std::string& item) {
-        return has_resource(command, listed.job,
-                            Comparison(replace_all(item, "=", contains(item, '.') ? "=" : ".eq.")));
-      });
-    case 'J':
-      return listed.job.is_array();
-    case 'P':
-      return description.project == text;
-    case 'N':
-      return description.name == text;
-    case 'p':
-      return compares(description.priority, comparison.relation, parse_real(comparison.value));
-    case 'q':
-      return text.starts_with('@') || queue_of(listed.job, listed.run) ==
-                                          queue_named(command.site(), queue_in_destination(command.site(), text)).name;
-    case 'r':
-      return description.rerunnable.value_or(false) == parse_boolean(text);
-    case 's':
-      return contains(text, listed.state);
-    case 'u':
-      return std::ranges::any_of(split(text, ","), is_owner);
-    default:
-      return true;
-  }
-}
-
 }  // namespace
 
 void qstat(Command& command, const Options& options) {
@@ -341,9 +258,8 @@ void qstat(Command& command, const Options& options) {
   if (options.operands.empty()) list_destination(command, listing, "");
   for (const std::string& operand : options.operands) {
     if (is_number(operand.substr(0, 1))) {
-      command.then([listing, operand](Command& lister) {
-        return reporting(lister, [&] { list_job(lister, *listing, operand); }), Next::done;
-      });
+      command.afterwards(
+          [listing, operand](Command& lister) { reporting(lister, [&] { list_job(lister, *listing, operand); }); });
       continue;
     }
     reporting(command, [&] {
@@ -351,23 +267,7 @@ void qstat(Command& command, const Options& options) {
       list_destination(command, listing, queue.empty() ? "" : queue_named(command.site(), queue).name);
     });
   }
-  command.then([listing](Command& lister) { return listing->finish(lister), Next::done; });
-}
-
-void qselect(Command& command, const Options& options) {
-  if (!options.operands.empty()) refuse(Refusal::Kind::usage, "\"{}\" follows no option", options.operands[0]);
-  if (const auto states = options.value("s")) flag::check_letters(*states, "BCEFHQRSTWX");
-  for_each_job(
-      command, options.has("x") ? Time{} : listed_since(command), [options](Command& selecting, const Job& job) {
-        if (!options.has("x") && !is_still_listed(selecting, job)) return;
-        const auto tasks =
-            selecting.dialect == Dialect::torque || options.has("T") ? std::optional(job.tasks()) : std::nullopt;
-        visit_lines(selecting, job, tasks, [&](const Listed& listed) {
-          const auto holds = [&](const Option& option) { return is_selected(selecting, listed, option); };
-          if (std::ranges::all_of(options.given, holds))
-            selecting.out("{}\n", job_id_text(selecting.site(), job, listed.task));
-        });
-      });
+  command.afterwards([listing](Command& lister) { listing->finish(lister); });
 }
 
 }  // namespace oneq::pbs

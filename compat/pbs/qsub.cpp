@@ -1,8 +1,9 @@
 #include "compat/pbs/admission.hpp"
 #include "compat/pbs/commands.hpp"
+#include "compat/pbs/defaults.hpp"
 #include "compat/pbs/extras.hpp"
 #include "compat/pbs/ids.hpp"
-#include "compat/reasons.hpp"
+#include "compat/phrases.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -29,58 +30,9 @@ Account owner_for(const Command& command, Description& description) {
   return owner;
 }
 
-void name_output_files(const Site& site, Description& description, JobId id) {
-  const bool keeps_all =
-      description.dialect == Dialect::pbspro && contains(setting_or(description.extras, extra::keep_files), 'd');
-  for (const auto& [path, letter] : {std::pair(&description.output, 'o'), {&description.error, 'e'}}) {
-    if (description.dialect == Dialect::pbspro && path->ends_with('/'))
-      *path += fmt::format("{}{}.{}.{}", number(id), description.array ? "[^array_index^]" : "", site.server_name,
-                           letter == 'o' ? "OU" : "ER");
-    if (!keeps_all && contains(setting_or(description.extras, extra::keep_files), letter)) *path = "~/";
-    if (path->empty()) *path = description.submit_folder + (description.submit_folder.ends_with('/') ? "" : "/");
-    if (!path->ends_with('/')) continue;
-    *path += fmt::format("{}.{}{}", replace_all(description.name, "/", "_"), letter, number(id));
-    if (description.array && description.dialect == Dialect::pbspro) *path += ".^array_index^";
-  }
-}
-
-void add_default_arguments(const Site& site, Description& description) {
-  const std::string* arguments = find_in(site.options, "default_qsub_arguments");
-  if (arguments == nullptr || description.dialect != Dialect::pbspro) return;
-  Description usual = default_description(*arguments);
-  for (const auto text : {&Description::account, &Description::project, &Description::queue, &Description::shell,
-                          &Description::group, &Description::mail_points, &Description::mail_users}) {
-    if ((description.*text).empty()) description.*text = usual.*text;
-  }
-  if (description.join == Join::none) description.join = usual.join;
-  if (!description.rerunnable) description.rerunnable = usual.rerunnable;
-  description.resources.merge(usual.resources);
-  description.extras.merge(usual.extras);
-}
-
-void check_array(const Site& site, Description& description) {
-  if (!description.array) return;
-  for (const char* name : {"max_job_array_size", "max_array_size"}) {
-    const std::string* most = find_in(site.options, name);
-    if (most != nullptr && description.array->tasks.size() > parse_count(*most))
-      refuse("the server's {} is {}", name, *most);
-  }
-  if (const std::string* most = find_in(site.options, "max_slot_limit"); most != nullptr && parse_count(*most) > 0) {
-    if (description.max_running > parse_count(*most)) refuse("the server's max_slot_limit is {}", *most);
-    description.max_running = description.max_running.value_or(parse_count(*most));
-  }
-}
-
-/// PBS lets anybody state a high priority, which must not put their jobs ahead of everybody else's.
-void bound_priority(Command& command, Job& job) {
-  if (job.demand.priority <= 0 || command.is_operator()) return;
-  job.demand.priority = 0;
-  command.advise("a priority above 0 is recorded, but counts only if an operator gives it");
-}
-
 JobId submit(Command& command, const Submission& submission) {
   const Site& site = command.site();
-  Job job{.description = submission.description};
+  Proposal job{.description = submission.description};
   Description& description = job.description;
   add_default_arguments(site, description);
   job.demand = demand_of(owner_for(command, description), description);
@@ -132,56 +84,6 @@ void block(Command& command, JobId id) {
   });
 }
 
-void set_holds(Command& command, const Target& target, const std::string& letters) {
-  flag::check_letters(letters, "uosn");
-  const JobId id = target.job->id;
-  const IndexSet tasks = target.tasks();
-  for (const auto& [letter, hold] : {std::pair('s', Hold::system), {'o', Hold::operators}, {'u', Hold::user}}) {
-    const bool on = contains(letters, letter);
-    if (on == target.job->has_hold(hold, tasks.front())) continue;
-    command.require_right_to(hold);
-    command.backend.apply(event::SetHold{id, tasks, hold, on});
-  }
-}
-
-void alter(Command& command, const Target& target, const Options& options) {
-  std::vector<Option> flags = options.given;
-  std::erase_if(flags, [](const Option& option) { return option.name == "h" || option.name == "t"; });
-  const Job& before = *target.job;
-  if (target.task && !flags.empty()) refuse("an array is altered as a whole, not one task of it");
-  for (const Option& option : flags) {
-    if (before.waiting.empty() && contains(std::array{"o", "e", "j", "k", "S", "v"}, option.name)) {
-      refuse(Kind::wrong_state, "-{} cannot be changed while the job runs", option.name);
-    }
-  }
-  Job job = altered(command, before, flags);
-  if (const auto limit = options.value("t")) {
-    if (!job.is_array() || !contains(*limit, '%')) refuse("-t takes a new limit for an array, as in -t %5");
-    job.description.max_running = parse_count(cut(*limit, '%').second, 1);
-    check_array(command.site(), job.description);
-  }
-  if (options.has("p")) bound_priority(command, job);
-  name_output_files(command.site(), job.description, job.id);
-  check_staging(job.description);
-  if (options.has("l") || options.has("W") || options.has("n")) reassess(command, job);
-  const Limits& old = before.demand.request.limits;
-  const Limits& now = job.demand.request.limits;
-  const auto raised = [](const std::optional<Amount>& from, const std::optional<Amount>& to) {
-    return from && (!to || to > from);
-  };
-  if (!before.running.empty() &&
-      (raised(old.walltime, now.walltime) || raised(old.cpu_time, now.cpu_time) || raised(old.memory, now.memory))) {
-    command.require_operator();
-  }
-  std::vector<Successor> successors;
-  if (setting_or(job.description.extras, extra::depend) != setting_or(before.description.extras, extra::depend)) {
-    successors = read_dependencies(command, job);
-  }
-  if (const auto letters = options.value("h")) set_holds(command, target, *letters);
-  amend(command, job);
-  link_successors(command, job.id, successors);
-}
-
 }  // namespace
 
 void qsub(Command& command, const Options& /*options*/) {
@@ -194,56 +96,6 @@ void qsub(Command& command, const Options& /*options*/) {
   if (description.interactive) return interact(command, id, name);
   if (!description.extras.contains(extra::quiet) && !submission.accepted) command.out("{}\n", name);
   if (description.extras.contains(extra::block)) block(command, id);
-}
-
-void qalter(Command& command, const Options& options) {
-  if (options.has("v")) command.environment();
-  for_each_target(command, options, [&](const Target& target) { alter(command, target, options); });
-}
-
-void qmove(Command& command, const Options& options) {
-  if (options.operands.empty()) refuse(Kind::usage, "no destination is named");
-  const std::string destination = queue_in_destination(command.site(), options.operands[0]);
-  for_each_target(
-      command, {.operands = {options.operands.begin() + 1, options.operands.end()}}, [&](const Target& target) {
-        Job job = *target.job;
-        if (!job.running.empty()) refuse(Kind::wrong_state, "job {} is running", number(job.id));
-        if (job.description.dialect == Dialect::sge)
-          refuse("job {} was written for sge; move it with qalter -q", number(job.id));
-        enqueue(command, job,
-                queue_named(command.site(), destination.empty() ? command.site().default_queue : destination));
-        amend(command, job);
-      });
-}
-
-void route_waiting_jobs(Command& command) {
-  // False if the job has to go on waiting.
-  const auto route = [&](Job job) {
-    Queue queue = queue_named(command.site(), job.demand.queue);
-    queue.enabled = true;  // the job is in it already
-    queue.from_route_only = false;
-    try {
-      enqueue(command, job, queue);
-      if (job.demand.queue == queue.name) return false;
-      amend(command, job);
-    } catch (const Refusal& refusal) {
-      if (refusal.kind() == Kind::queue_full) return false;
-      command.backend.apply(event::Cancel{job.id, job.tasks(), fmt::format("the server ({})", refusal.what())});
-    }
-    return true;
-  };
-  std::vector<Demand> classes;
-  const Backlog& backlog = command.state().backlog;
-  for (const auto& [parties, claimant] : backlog.claimants()) {
-    const Queue* queue = find_named(command.site().queues, claimant.classes.begin()->first.queue);
-    if (queue == nullptr || !queue->routes.value_or(false) || !queue->started.value_or(false)) continue;
-    for (const auto& [demand, jobs] : claimant.classes) classes.push_back(demand);
-  }
-  for (const Demand& demand : classes) {
-    for (const JobClass* jobs = backlog.find_class(demand); jobs != nullptr; jobs = backlog.find_class(demand)) {
-      if (!route(*command.state().find_job(jobs->head().id))) break;
-    }
-  }
 }
 
 }  // namespace oneq::pbs

@@ -315,11 +315,11 @@ Settings with_extensions(const Description& description) {
 }
 
 /// `select=` as PBS Pro rewrites an older style of request.
-std::string select_for(const Job& job) {
-  const std::string nodes = setting_or(job.description.resources, "nodes");
+std::string select_for(const Description& description, const Request& request) {
+  const std::string nodes = setting_or(description.resources, "nodes");
   const std::vector<Part> parts = nodes.empty() ? std::vector<Part>{} : parse_parts(nodes);
   Names texts;
-  for (const Chunk& chunk : job.demand.request.chunks) {
+  for (const Chunk& chunk : request.chunks) {
     std::string text = fmt::format("{}:ncpus={}", chunk.least, chunk.slots);
     if (texts.size() < parts.size() && chunk.slots > 1) text += fmt::format(":mpiprocs={}", chunk.slots);
     if (chunk.memory > 0) text += ":mem=" + print_size(chunk.memory, Notation::pbs);
@@ -328,16 +328,15 @@ std::string select_for(const Job& job) {
   return join(texts, "+");
 }
 
-void add_pbspro_totals(const Job& job, Settings& listed) {
-  const Request& request = job.demand.request;
+void add_pbspro_totals(const Description& description, const Request& request, Settings& listed) {
   listed.try_emplace("place", request.spread == Spread::scatter ? "scatter"
                               : listed.contains("select")       ? "free"
                                                                 : "pack");
-  listed.try_emplace("select", select_for(job));
+  listed.try_emplace("select", select_for(description, request));
   listed["ncpus"] = std::to_string(request.least_slots());
   listed["nodect"] = std::to_string(request.least_pieces());
   Amounts totals;
-  for (const Part& part : selected_parts(job.description, listed["select"])) {
+  for (const Part& part : selected_parts(description, listed["select"])) {
     for (const auto& [name, value] : part.fields) {
       if (name == "mem") totals[name] += part.count * parse_size(value.value_or(""), Notation::pbs);
       if (name == "mpiprocs" || name == "ngpus") totals[name] += part.count * parse_real(value.value_or(""));
@@ -395,31 +394,30 @@ std::string asked_reservation(const State& state, const Description& description
   return !name.empty() && labelled != state.reservations().end() ? labelled->name : name;
 }
 
-Settings listed_resources(const Site& site, const Job& job, Dialect dialect) {
-  const Request& request = job.demand.request;
+Settings listed_resources(const Site& site, const Description& description, const Request& request, Dialect dialect) {
   Settings listed;
-  if (job.description.dialect == Dialect::sge) {
+  if (description.dialect == Dialect::sge) {
     listed["procs"] = std::to_string(request.least_slots());
     if (request.limits.walltime) listed["walltime"] = print_duration(*request.limits.walltime);
     return listed;
   }
-  for (const auto& [name, text] : job.description.resources) {
+  for (const auto& [name, text] : description.resources) {
     const Row* row = find_row(site, name);
     const bool tidied = row != nullptr && (row->type == Type::size || row->type == Type::duration);
     listed[name] = tidied ? print_value(parse_value(text, row->type, Notation::pbs), row->type, Notation::pbs) : text;
   }
   if (listed.contains("nodes")) listed["nodect"] = std::to_string(request.least_pieces());
-  if (dialect == Dialect::pbspro) add_pbspro_totals(job, listed);
+  if (dialect == Dialect::pbspro) add_pbspro_totals(description, request, listed);
   return listed;
 }
 
-std::vector<ChunkShape> chunk_shapes(const Job& job) {
+std::vector<ChunkShape> chunk_shapes(const Description& description, const Request& request) {
   std::vector<ChunkShape> shapes;
-  shapes.reserve(job.demand.request.chunks.size());
-  for (const Chunk& chunk : job.demand.request.chunks) shapes.push_back({chunk.slots, chunk.slots});
-  if (job.description.dialect != Dialect::pbspro) return shapes;
+  shapes.reserve(request.chunks.size());
+  for (const Chunk& chunk : request.chunks) shapes.push_back({chunk.slots, chunk.slots});
+  if (description.dialect != Dialect::pbspro) return shapes;
   const std::vector<Part> parts =
-      selected_parts(job.description, setting_or(job.description.resources, "select", select_for(job)));
+      selected_parts(description, setting_or(description.resources, "select", select_for(description, request)));
   for (std::size_t index = 0; index < parts.size(); ++index) {
     const auto field = [&](std::string_view name, std::uint32_t fallback) {
       const Assignment* found = find_named(parts[index].fields, name);

@@ -21,14 +21,14 @@ std::string asked_service(const Description& description);
 std::string asked_reservation(const State& state, const Description& description);
 
 /// The job's resources as PBS lists them: tidied, and with the totals that follow from them.
-Settings listed_resources(const Site& site, const Job& job, Dialect dialect);
+Settings listed_resources(const Site& site, const Description& description, const Request& request, Dialect dialect);
 
 /// What `select=` says of each chunk besides what it consumes.
 struct ChunkShape {
   std::uint32_t ranks = 1;
   std::uint32_t threads = 1;
 };
-std::vector<ChunkShape> chunk_shapes(const Job& job);
+std::vector<ChunkShape> chunk_shapes(const Description& description, const Request& request);
 
 /// Empty if the job does not ask for it.
 std::optional<Amount> asked_amount(const Site& site, const Description& description, std::string_view name);

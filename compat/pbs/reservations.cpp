@@ -5,6 +5,7 @@
 #include "compat/pbs/listing.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/reserving.hpp"
+#include "compat/submitting.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -97,7 +98,7 @@ void pbs_rsub(Command& command, const Options& options) {
       print_duration(std::chrono::duration<Amount>(reservation.end - reservation.start).count());
   reservation.demand.request = make_request(command.layout(), draft.job);
   for (const auto& [name, value] :
-       listed_resources(command.site(), {.description = draft.job, .demand = reservation.demand}, Dialect::pbspro))
+       listed_resources(command.site(), draft.job, reservation.demand.request, Dialect::pbspro))
     reservation.options[std::string(resource_prefix) + name] = value;
   const std::string id = reservation.name + "." + command.site().server_name;
   // Reservations and jobs share one row of numbers.

@@ -113,7 +113,7 @@ std::string node_state(const Command& command, const Machine& machine) {
   if (!machine.up()) states.emplace_back("down");
   if (machine.node.offline || machine.node.leaving) states.emplace_back("offline");
   const bool exclusive = std::ranges::any_of(machine.runs, [&](const RunKey& key) {
-    return sharing_of(state.layout(), state.layout().host(machine.node.id), state.find_job(key.job)->demand.request) ==
+    return sharing_of(state.layout(), state.layout().host(machine.node.id), state.find_job(key.job)->demand->request) ==
            Sharing::exclusive;
   });
   if (exclusive || machine.busy_slots.size() >= machine.node.declared.slots)

@@ -101,8 +101,8 @@ void tell_tm_of_end(Command& command, const Outcome& outcome) {
 
 }  // namespace
 
-std::vector<const Share*> node_file_lines(const Job& job, const Run& run) {
-  const std::vector<ChunkShape> shapes = chunk_shapes(job);
+std::vector<const Share*> node_file_lines(const Description& description, const Request& request, const Run& run) {
+  const std::vector<ChunkShape> shapes = chunk_shapes(description, request);
   std::vector<const Share*> lines;
   for (const Share& share : run.allocation.shares)
     lines.insert(lines.end(), std::size_t{share.pieces} * shapes[share.chunk].ranks, &share);
@@ -146,7 +146,9 @@ void serve_tm(Command& command, const Options& options) {
   const Names& words = options.operands;
   const Settings environment = command.environment();
   const Run& run = enclosing_run(command, environment);
-  const std::vector<const Share*> lines = node_file_lines(*command.state().find_job(run.key.job), run);
+  const Job& job = *command.state().find_job(run.key.job);
+  const std::vector<const Share*> lines =
+      node_file_lines(description_of(command.backend, job), job.demand->request, run);
   const Output confirmation{news_stream, fmt::format("ok {}\n", lines.size())};
   if (words.at(0) == "count") return command.replies.push_back(confirmation);
 

@@ -7,7 +7,7 @@
 namespace oneq::pbs {
 
 /// The share that each line of `$PBS_NODEFILE` stands for.
-std::vector<const Share*> node_file_lines(const Job& job, const Run& run);
+std::vector<const Share*> node_file_lines(const Description& description, const Request& request, const Run& run);
 
 void pbs_tmrsh(Command& command, const Options& options);
 /// As MPI launchers expect of rsh: a shell reads the words. They get the caller's environment too.

@@ -2,41 +2,27 @@
 
 #include "compat/jobs.hpp"
 #include "compat/personality.hpp"
+#include "compat/sge/selection.hpp"
 
 namespace oneq::sge {
 
-// qsub.cpp
 void qsub(Command& command, const Options& options);
 void qrsh(Command& command, const Options& options);
+/// Ends the command as an interactive job or a task has ended.
+void take_status(Command& command, const Outcome& outcome);
 void qalter(Command& command, const Options& options);
 void qresub(Command& command, const Options& options);
 
-// control.cpp
 void qdel(Command& command, const Options& options);
 void qhold(Command& command, const Options& options);
 void qmod(Command& command, const Options& options);
 
-/// Some tasks of a live job.
-struct Selection {
-  JobId job{};
-  /// Absent for the whole job.
-  std::optional<IndexSet> tasks;
-};
-
-/// The live jobs that a word names: `7`, `7.2-4`, a name or a pattern. Names reach only `users`' jobs.
-std::vector<Selection> select_jobs(const Command& command, const std::string& word, const Names& users);
-/// Acts on the jobs that operands and `-u` and `-t` name, and reports those that are missing or not the caller's.
-void for_each_selected(Command& command, const Options& options,
-                       const std::function<void(const Job&, const Selection&)>& act);
-/// `-u` with `$user` filled in, or the caller.
-Names users_named(const Command& command, const Options& options);
-bool is_among(const Names& patterns, const std::string& name);
 /// Sets holds as `qhold -h` and `qalter -h` give them: small letters set, and capitals release.
 void change_holds(Command& command, const Job& job, const Selection& selection, std::string_view letters);
 
 void qstat(Command& command, const Options& options);
 void show_job_details(Command& command, const Options& options);
-void print_job_details(Command& command, const Job& job);
+void print_job_details(Command& command, const Job& job, const Description& description);
 void qhost(Command& command, const Options& options);
 void qselect(Command& command, const Options& options);
 void qquota(Command& command, const Options& options);
@@ -47,7 +33,8 @@ void qacct(Command& command, const Options& options);
 void qconf(Command& command, const Options& given);
 std::string qconf_flags();
 
-void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch);
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Description& description, const Run& run,
+                     Launch& launch);
 /// What tells a process which host of the job it is on, and which cores it has there.
 void localise(const State& state, const Job& job, const Run& run, const Share& share, Program& program);
 void record(Backend& backend, const Happening& happening, Paperwork& paperwork);

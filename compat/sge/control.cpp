@@ -1,3 +1,4 @@
+#include "compat/flags.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
 #include "compat/sge/places.hpp"
@@ -17,12 +18,10 @@ std::string task_name(const Job& job, Index task) {
 }
 
 std::string selection_name(const Job& job, const Selection& selection, const IndexSet& tasks) {
-  if (!selection.tasks || !job.description.array) return fmt::format("job {}", number(job.id));
+  if (!selection.tasks || !job.outline.array) return fmt::format("job {}", number(job.id));
   if (tasks.size() == 1) return task_name(job, tasks.front());
-  return fmt::format("job-array tasks {} of job {}", job.description.array->text(tasks, true), number(job.id));
+  return fmt::format("job-array tasks {} of job {}", job.outline.array->text(tasks, true), number(job.id));
 }
-
-Names words_of(const Options& options) { return split(join(options.operands, ","), ", "); }
 
 void modify_job(Command& command, const Job& job, const Selection& selection, const std::string& action, bool forced) {
   const JobId id = job.id;
@@ -39,7 +38,7 @@ void modify_job(Command& command, const Job& job, const Selection& selection, co
     } else if (action == "r") {
       const Queue* queue =
           find_named(command.site().queues, command.state().find_run(id, task)->allocation.shares.front().queue);
-      if (!forced && !job.description.rerunnable.value_or(queue->option("rerun") == "TRUE"))
+      if (!forced && !job.outline.rerunnable.value_or(queue->option("rerun") == "TRUE"))
         refuse("The {} is running in queue {} where jobs are not rerunable.", name, queue->name);
       command.backend.apply(event::Requeue{id, one});
       command.out("Pushed rescheduling of {}\n", name);
@@ -99,73 +98,19 @@ void modify_queues(Command& command, const std::string& word, const std::string&
 
 }  // namespace
 
-bool is_among(const Names& patterns, const std::string& name) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
-}
-
-Names users_named(const Command& command, const Options& options) {
-  Names users = options.has("u") ? options.list("u") : Names{"$user"};
-  std::ranges::replace(users, "$user", command.caller.name);
-  return users;
-}
-
-std::vector<Selection> select_jobs(const Command& command, const std::string& word, const Names& users) {
-  std::vector<Selection> selected;
-  const auto [head, range] = cut(word, '.');
-  if (const std::optional<JobId> id = job_number(head)) {
-    const Job* job = command.state().find_job(*id);
-    if (job == nullptr) return selected;
-    selected.push_back({*id});
-    if (range.empty() || range == command.site().server_name || !job->description.array) return selected;
-    selected.back().tasks = job->description.array->tasks_among(parse_array(range).array) & job->unfinished();
-    return selected.back().tasks->empty() ? std::vector<Selection>{} : selected;
-  }
-  for (const auto& [id, live] : command.state().jobs) {
-    if (matches(word, live.job.description.name) && is_among(users, live.job.demand.owner)) selected.push_back({id});
-  }
-  return selected;
-}
-
-void for_each_selected(Command& command, const Options& options,
-                       const std::function<void(const Job&, const Selection&)>& act) {
-  const Names users = users_named(command, options);
-  Names words = words_of(options);
-  if (words.empty() && !options.has("u"))
-    refuse(Refusal::Kind::usage, "no job is named; see {} -help", command.call.command);
-  if (words.empty() || words == Names{"all"}) words = {"*"};
-  if (const auto range = options.value("t"); range && is_number(words.back())) words.back() += "." + *range;
-  for (const std::string& word : words) {
-    const std::vector<Selection> selected = select_jobs(command, word, users);
-    if (selected.empty()) {
-      command.status = 1;
-      is_number(word.substr(0, 1)) ? command.out("denied: job \"{}\" does not exist\n", word)
-                                   : command.out("The job {} of user(s) {} does not exist\n", word, join(users, ","));
-    }
-    for (const Selection& selection : selected) {
-      const Job* job = command.state().find_job(selection.job);
-      if (job == nullptr) continue;  // it ended with one before it
-      try {
-        command.require_control_of(*job);
-        act(*job, selection);
-      } catch (const Refusal& refusal) {
-        personality().report(command, refusal);
-      }
-    }
-  }
-}
-
 void qdel(Command& command, const Options& options) {
-  if (options.has("f")) command.require_operator();
-  for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
+  const bool forced = options.has("f");
+  if (forced) command.require_operator();
+  for_each_selected(command, options, [forced](Command& deleting, const Job& job, const Selection& selection) {
+    const std::string& user = deleting.caller.name;
     const IndexSet tasks = tasks_of(job, selection);
     for (const Index task : (tasks & job.running).elements()) {
-      options.has("f")
-          ? command.out("warning: {} forced the deletion of {}\n", command.caller.name, task_name(job, task))
-          : command.out("{} has registered the {} for deletion\n", command.caller.name, task_name(job, task));
+      forced ? deleting.out("warning: {} forced the deletion of {}\n", user, task_name(job, task))
+             : deleting.out("{} has registered the {} for deletion\n", user, task_name(job, task));
     }
     if (const IndexSet waiting = tasks & job.waiting; !waiting.empty())
-      command.out("{} has deleted {}\n", command.caller.name, selection_name(job, selection, waiting));
-    command.backend.apply(event::Cancel{job.id, tasks, command.who(), options.has("f")});
+      deleting.out("{} has deleted {}\n", user, selection_name(job, selection, waiting));
+    deleting.backend.apply(event::Cancel{job.id, tasks, deleting.who(), forced});
   });
 }
 
@@ -183,8 +128,8 @@ void change_holds(Command& command, const Job& job, const Selection& selection, 
 
 void qhold(Command& command, const Options& options) {
   const std::string letters = replace_all(lower(options.value("h").value_or("u")), ",", "");
-  for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
-    change_holds(command, job, selection, command.call.command == "qhold" ? letters : upper(letters));
+  for_each_selected(command, options, [letters](Command& holding, const Job& job, const Selection& selection) {
+    change_holds(holding, job, selection, holding.call.command == "qhold" ? letters : upper(letters));
   });
 }
 
@@ -195,16 +140,17 @@ void qmod(Command& command, const Options& options) {
     refuse(Refusal::Kind::usage, "qmod takes one option, and the jobs or queues it is for");
   const std::string& flag = flags[0];
   const std::string action = flag.ends_with('j') || flag.ends_with('q') ? flag.substr(0, flag.size() - 1) : flag;
-  for (const std::string& word : words_of(options)) {
+  for (const std::string& word : listed_operands(options)) {
     const bool for_job =
         flag.ends_with('j') || (!flag.ends_with('q') && flag != "d" && flag != "e" && is_number(word.substr(0, 1)));
     if (!for_job) {
       modify_queues(command, word, action, forced);
       continue;
     }
-    for_each_selected(command, {.operands = {word}}, [&](const Job& job, const Selection& selection) {
-      modify_job(command, job, selection, action, forced);
-    });
+    for_each_selected(command, {.operands = {word}},
+                      [action, forced](Command& modifying, const Job& job, const Selection& selection) {
+                        modify_job(modifying, job, selection, action, forced);
+                      });
   }
 }
 

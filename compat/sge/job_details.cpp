@@ -1,7 +1,6 @@
 // `qstat -j`.
 
 #include "compat/prospects.hpp"
-#include "compat/reasons.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/extras.hpp"
 #include "compat/sge/rows.hpp"
@@ -40,15 +39,14 @@ std::string leaf(std::string_view name, const T& value) {
 }
 
 std::string xml_details(Command& command, const Job& job) {
-  const Description& description = job.description;
-  const auto epoch = [](Time time) { return std::chrono::system_clock::to_time_t(time); };
+  const Description description = description_of(command.backend, job);
   const auto each = [](const Names& items, std::string_view wrapper, std::string_view name) {
     std::string all;
     for (const std::string& item : items) all += element(wrapper, leaf(name, item));
     return all;
   };
   std::string requests;
-  for (const auto& [name, text] : shown_resources(job))
+  for (const auto& [name, text] : shown_resources(job, description))
     requests += element("qstat_l_requests", leaf("CE_name", name) + leaf("CE_stringval", text));
   std::string variables;
   for (const auto& [name, text] : visible_environment(command, job))
@@ -64,22 +62,22 @@ std::string xml_details(Command& command, const Job& job) {
         leaf("JAT_status", 128) + leaf("JAT_task_number", job.is_array() ? job.index_of(task) : 1) +
             element("JAT_scaled_usage_list", usage("cpu", std::chrono::duration<Amount>(run.usage.cpu_time()).count()) +
                                                  usage("maxvmem", run.usage.peak_memory)) +
-            leaf("JAT_start_time", epoch(run.started)));
+            leaf("JAT_start_time", unix_time(run.started)));
   }
   const ArraySpec array = description.array.value_or(ArraySpec{1, 1, IndexSet::of(0)});
   return element(
       "element",
-      leaf("JB_job_number", number(job.id)) + leaf("JB_submission_time", epoch(job.submitted)) +
-          leaf("JB_owner", job.demand.owner) + leaf("JB_group", job.demand.group) +
+      leaf("JB_job_number", number(job.id)) + leaf("JB_submission_time", unix_time(job.submitted)) +
+          leaf("JB_owner", job.demand->owner) + leaf("JB_group", job.demand->group) +
           leaf("JB_account", description.account.empty() ? "sge" : description.account) +
-          leaf("JB_project", job.demand.project) + leaf("JB_merge_stderr", description.join != Join::none) +
+          leaf("JB_project", job.demand->project) + leaf("JB_merge_stderr", description.join != Join::none) +
           leaf("JB_job_name", description.name) +
           element("JB_stdout_path_list", element("path_list", leaf("PN_path", description.output))) +
           element("JB_stderr_path_list", element("path_list", leaf("PN_path", description.error))) +
           element("JB_hard_resource_list", requests) +
           element("JB_hard_queue_list",
-                  each(split(setting_or(description.extras, extra::queues, job.demand.queue), ","), "destin_ident_list",
-                       "QR_name")) +
+                  each(split(setting_or(description.extras, extra::queues, job.demand->queue), ","),
+                       "destin_ident_list", "QR_name")) +
           element("JB_env_list", variables) +
           element("JB_job_args", each(description.arguments, "element", "ST_name")) +
           leaf("JB_script_file", description.script_name) + element("JB_ja_tasks", tasks) +
@@ -88,7 +86,7 @@ std::string xml_details(Command& command, const Job& job) {
                   each(predecessors(command.state(), job, Dependency::On::end), "job_predecessors", "JRE_job_number")) +
           element("JB_jid_successor_list", each(successors(command.state(), job), "ulong_sublist", "JRE_job_number")) +
           leaf("JB_pe", setting_or(description.extras, extra::environment)) +
-          leaf("JB_priority", job.demand.priority + 1024) +
+          leaf("JB_priority", job.demand->priority + 1024) +
           element("JB_ja_structure", element("task_id_range", leaf("RN_min", array.first) +
                                                                   leaf("RN_max", array.index_of(array.tasks.back())) +
                                                                   leaf("RN_step", array.step))));
@@ -111,8 +109,7 @@ void print_progress(Command& command, const Job& job) {
 
 }  // namespace
 
-void print_job_details(Command& command, const Job& job) {
-  const Description& description = job.description;
+void print_job_details(Command& command, const Job& job, const Description& description) {
   const auto line = [&](std::string_view label, const std::string& value, std::string_view before = "") {
     if (!value.empty()) command.out("{:<27} {}{}\n", std::string(label) + ":", before, value);
   };
@@ -123,10 +120,10 @@ void print_job_details(Command& command, const Job& job) {
   Settings environment = visible_environment(command, job);
   line("job_number", exists ? std::to_string(number(job.id)) : "unassigned");
   if (exists) line("submission_time", command.time_text(job.submitted, "%a %b %e %H:%M:%S %Y"));
-  line("owner", job.demand.owner);
-  const std::optional<Account> owner = find_account(job.demand.owner);
+  line("owner", job.demand->owner);
+  const std::optional<Account> owner = find_account(job.demand->owner);
   if (owner) line("uid", std::to_string(owner->uid));
-  line("group", job.demand.group);
+  line("group", job.demand->group);
   if (owner) line("gid", std::to_string(owner->gid));
   for (const auto& [label, name] : {std::pair("sge_o_home", "HOME"),
                                     {"sge_o_log_name", "LOGNAME"},
@@ -144,17 +141,18 @@ void print_job_details(Command& command, const Job& job) {
   line("stderr_path_list", description.error, "NONE:NONE:");
   extra_line("reserve", extra::reserve);
   if (description.join != Join::none) line("merge", "y");
-  line("hard resource_list", join_assignments(shown_resources(job)));
+  line("hard resource_list", join_assignments(shown_resources(job, description)));
   line("soft resource_list", join_assignments(description.soft_resources));
   line("mail_options", description.mail_points);
-  line("mail_list", description.mail_users.empty() ? job.demand.owner + "@" + job.submit_host : description.mail_users);
+  line("mail_list",
+       description.mail_users.empty() ? job.demand->owner + "@" + job.submit_host : description.mail_users);
   line("notify", description.extras.contains(extra::notify) ? "TRUE" : "FALSE");
   line("job_name", description.name);
   line("stdout_path_list", description.output, "NONE:NONE:");
   line("stdin_path_list", setting_or(description.extras, extra::input), "NONE:NONE:");
   if (description.priority != 0) line("priority", std::to_string(description.priority));
   line("jobshare", setting_or(description.extras, extra::share, "0"));
-  line("hard_queue_list", setting_or(description.extras, extra::queues, job.demand.queue));
+  line("hard_queue_list", setting_or(description.extras, extra::queues, job.demand->queue));
   extra_line("soft_queue_list", extra::soft_queues);
   extra_line("master hard queue_list", extra::master_queues);
   if (description.rerunnable) line("restart", *description.rerunnable ? "y" : "n");
@@ -170,7 +168,7 @@ void print_job_details(Command& command, const Job& job) {
   line("jid_successor_list", join(successors(command.state(), job), ","));
   extra_line("ja_ad_predecessor_list (req)", extra::hold_tasks);
   line("ja_ad_predecessor_list", join(predecessors(command.state(), job, Dependency::On::same_task), ","));
-  line("project", job.demand.project);
+  line("project", job.demand->project);
   if (description.array) line("job-array tasks", range_text(*description.array));
   if (description.max_running) line("maximum concurrency", std::to_string(*description.max_running));
   extra_line("context", extra::context);
@@ -197,8 +195,12 @@ void show_job_details(Command& command, const Options& options) {
   if (jobs.empty()) refuse("Following jobs do not exist: \n{}", join(words, ", "));
   if (xml) command.out("<?xml version='1.0'?>\n<detailed_job_info>\n<djob_info>\n");
   for (const Job* job : jobs) {
-    xml ? command.out("{}", xml_details(command, *job)) : command.out("{:=<62}\n", "");
-    if (!xml) print_job_details(command, *job);
+    if (xml) {
+      command.print(xml_details(command, *job));
+      continue;
+    }
+    command.out("{:=<62}\n", "");
+    print_job_details(command, *job, description_of(command.backend, *job));
   }
   if (xml) command.out("</djob_info>\n</detailed_job_info>\n");
 }

@@ -15,19 +15,20 @@ namespace oneq::sge {
 namespace {
 
 /// `set`, `env` or `pe`.
-std::string binding_type(const Job& job) {
-  const Names words = split(setting_or(job.description.extras, extra::binding), " ");
+std::string binding_type(const Description& description) {
+  const Names words = split(setting_or(description.extras, extra::binding), " ");
   return words.size() > 1 ? words[0] : "set";
 }
 
 class Launcher {
  public:
-  Launcher(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch)
+  Launcher(Backend& backend, const Home& home, const Job& job, const Description& description, const Run& run,
+           Launch& launch)
       : backend_(backend),
         home_(home),
         state_(backend.state()),
         job_(job),
-        description_(job.description),
+        description_(description),
         run_(run),
         launch_(launch),
         master_(run.allocation.shares.front()),
@@ -68,7 +69,7 @@ class Launcher {
 
   [[nodiscard]] std::string expanded(const std::string& path) const {
     return expand(path, {{"HOME", home()},
-                         {"USER", job_.demand.owner},
+                         {"USER", job_.demand->owner},
                          {"JOB_ID", std::to_string(number(job_.id))},
                          {"JOB_NAME", description_.name},
                          {"HOSTNAME", master_.host},
@@ -113,8 +114,9 @@ class Launcher {
     for (const Share& share : run_.allocation.shares) {
       Names cores;
       const std::optional<Hardware>& hardware = state_.machines.at(share.node).node.hardware;
-      for (const Index core : binding_type(job_) == "pe" && hardware ? cores_of(state_, run_, share.node).elements()
-                                                                     : std::vector<Index>{}) {
+      for (const Index core : binding_type(description_) == "pe" && hardware
+                                  ? cores_of(state_, run_, share.node).elements()
+                                  : std::vector<Index>{}) {
         cores.push_back(
             fmt::format("{},{}", address_of(hardware->cores, core).socket, address_of(hardware->cores, core).core));
       }
@@ -159,7 +161,7 @@ class Launcher {
       launch_.files.push_back({spool_path(home_, run_.key, "pe_hostfile"), host_file()});
       own.insert({{"PE", environment_->name}, {"PE_HOSTFILE", launch_.files.back().path}});
     }
-    launch_.environment.try_emplace("SGE_O_LOGNAME", job_.demand.owner);
+    launch_.environment.try_emplace("SGE_O_LOGNAME", job_.demand->owner);
     for (auto& [name, value] : own) launch_.environment[name] = std::move(value);
     localise(state_, job_, run_, master_, launch_.main);
     launch_.scratch = fmt::format("{}/{}.{}.{}", option("tmpdir", "/tmp"), number(job_.id),
@@ -202,7 +204,7 @@ class Launcher {
     if (asked != nullptr && upper(*asked) != "INFINITY") {
       amount = name.ends_with("rt") || name.ends_with("cpu") ? parse_duration(*asked, Notation::grid)
                                                              : parse_size(*asked, Notation::grid);
-    } else if (const Amount* usual = find_in(job_.demand.request.chunks.front().consumes, name)) {
+    } else if (const Amount* usual = find_in(job_.demand->request.chunks.front().consumes, name)) {
       amount = *usual;
     }
     const auto* in_queue = instance_.queue != nullptr ? find_in(instance_.queue->maximum, limit_key(name)) : nullptr;
@@ -260,7 +262,7 @@ class Launcher {
   /// With the special variables filled in.
   [[nodiscard]] Names command_words(const std::string& text) const {
     const Settings values{{"host", master_.host},
-                          {"job_owner", job_.demand.owner},
+                          {"job_owner", job_.demand->owner},
                           {"job_id", std::to_string(number(job_.id))},
                           {"job_name", description_.name},
                           {"ja_task_id", task_},
@@ -328,14 +330,15 @@ class Launcher {
 
 }  // namespace
 
-void complete_launch(Backend& backend, const Home& home, const Job& job, const Run& run, Launch& launch) {
-  Launcher(backend, home, job, run, launch).complete();
+void complete_launch(Backend& backend, const Home& home, const Job& job, const Description& description, const Run& run,
+                     Launch& launch) {
+  Launcher(backend, home, job, description, run, launch).complete();
 }
 
 void localise(const State& state, const Job& job, const Run& run, const Share& share, Program& program) {
   program.variables.insert({{"HOSTNAME", share.host}, {"QUEUE", share.queue}});
   const std::optional<Hardware>& hardware = state.machines.at(share.node).node.hardware;
-  if (!job.demand.request.cores || !hardware || hardware->cores.empty()) return;
+  if (!job.demand->request.cores || !hardware || hardware->cores.empty()) return;
   IndexSet threads;
   for (const Index core : cores_of(state, run, share.node).elements()) threads |= hardware->cores[core].threads;
   program.variables["SGE_BINDING"] = fmt::format("{}", fmt::join(threads.elements(), " "));

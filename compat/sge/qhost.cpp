@@ -111,15 +111,16 @@ class HostListing {
 
   void print_job(const Row& row, const Instance& instance) {
     const Job& job = row.job;
-    if (!command_.may_see(job) || (options_.has("u") && !is_among(users_named(command_, options_), job.demand.owner)))
+    if (!command_.may_see(job) ||
+        (options_.has("u") && !matches_any(users_named(command_, options_), job.demand->owner)))
       return;
     const std::string queue = instance_name(layout_, instance);
     for (const std::string& role : roles(command_.state(), row)) {
       if (xml_) {
         command_.out(" <job name='{}'>\n", number(job.id));
         for (const auto& [key, value] :
-             {std::pair("job_name", job.description.name),
-              {"job_owner", job.demand.owner},
+             {std::pair("job_name", job.outline.name),
+              {"job_owner", job.demand->owner},
               {"job_state", row.state},
               {"start_time", std::to_string(std::chrono::system_clock::to_time_t(row.run->started))},
               {"queue_name", queue},
@@ -136,7 +137,7 @@ class HostListing {
             "");
       }
       command_.out("   {:>7} {:.5f} {:<10.10} {:<12.12} {:<5} {} {:<10.10} {:<6} {}\n", number(job.id),
-                   shown_priority(job), job.description.name, job.demand.owner, row.state,
+                   shown_priority(job), job.outline.name, job.demand->owner, row.state,
                    command_.time_text(row.run->started, "%m/%d/%Y %H:%M:%S"), queue, role, task_text(row));
     }
   }

@@ -1,3 +1,4 @@
+#include "compat/flags.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/configuration.hpp"
 #include "compat/sge/places.hpp"
@@ -7,8 +8,6 @@
 
 namespace oneq::sge {
 namespace {
-
-using Next = Command::Next;
 
 constexpr std::string_view xml_start =
     "<?xml version='1.0'?>\n<job_info  "
@@ -52,7 +51,8 @@ class Listing {
   }
 
   void print_waiting(Command& command, const Job& job) {
-    if (!is_among(users_, job.demand.owner) || !command.may_see(job) || (narrowed_ && !could_go_there(command, job)))
+    if (!matches_any(users_, job.demand->owner) || !command.may_see(job) ||
+        (narrowed_ && !could_go_there(command, job)))
       return;
     for (const Row& row : job.ended ? std::vector<Row>{{job, "z", job.tasks()}} : waiting_rows(command.state(), job)) {
       if (!is_wanted(command, row)) continue;
@@ -78,8 +78,8 @@ class Listing {
     return std::ranges::any_of(places_, [&](const auto& place) {
       if (!command.state().machines.contains(place.first)) return false;
       const Instance instance = layout.instance_of({.node = place.first, .queue = place.second});
-      return instance.queue != nullptr && (job.demand.queue.empty() || job.demand.queue == place.second) &&
-             layout.holds(job.demand.request.chunks.front().where, instance);
+      return instance.queue != nullptr && (job.demand->queue.empty() || job.demand->queue == place.second) &&
+             layout.holds(job.demand->request.chunks.front().where, instance);
     });
   }
 
@@ -89,25 +89,21 @@ class Listing {
       return job.has_hold(static_cast<Hold>(by), row.tasks.front());
     if (kind == 'j') return awaits_jobs(command.state(), job);
     if (kind == 'd') return !predecessors(command.state(), job, Dependency::On::same_task).empty();
-    return kind == 'a' ? job.description.not_before > command.now : contains(row.state, 'h');
+    return kind == 'a' ? job.outline.not_before > command.now : contains(row.state, 'h');
   }
 
   /// `-s` is letters for states, of which `h` takes a further one for the kind of hold.
   [[nodiscard]] bool is_wanted(const Command& command, const Row& row) const {
     const Job& job = row.job;
-    const bool suspended = row.run != nullptr && row.run->suspended();
+    char own = job.ended ? 'z' : 'p';
+    if (row.run != nullptr) own = row.run->suspended() ? 's' : 'r';
     for (std::size_t at = 0; at < states_.size(); ++at) {
       const char letter = states_[at];
       const char kind =
           letter == 'h' && at + 1 < states_.size() && contains(std::string_view("uosdja"), states_[at + 1])
               ? states_[++at]
               : ' ';
-      if (letter == 'a' || (job.ended       ? letter == 'z'
-                            : letter == 'h' ? is_held(command, row, kind)
-                                            : letter == (row.run == nullptr ? 'p'
-                                                         : suspended        ? 's'
-                                                                            : 'r')))
-        return true;
+      if (letter == 'a' || letter == own || (letter == 'h' && !job.ended && is_held(command, row, kind))) return true;
     }
     return false;
   }
@@ -119,7 +115,7 @@ class Listing {
 
   void print_if_wanted(Command& command, const Run& run, const Share* share) {
     const Row row = running_row(command.state(), run, share);
-    if (command.may_see(row.job) && is_among(users_, row.job.demand.owner) && is_wanted(command, row))
+    if (command.may_see(row.job) && matches_any(users_, row.job.demand->owner) && is_wanted(command, row))
       print(command, row);
   }
 
@@ -257,14 +253,14 @@ void qstat(Command& command, const Options& options) {
   listing->print_running(command);
   for_each_job(command, std::nullopt,
                [listing](Command& lister, const Job& job) { listing->print_waiting(lister, job); });
-  command.then([listing](Command& lister) {
+  command.afterwards([listing](Command& lister) {
     const std::vector<JobId> finished =
         listing->wants_finished() ? lister.backend.store().finished_since({}) : std::vector<JobId>{};
     const std::size_t shown =
         std::min<std::size_t>(finished.size(), parse_count(configured(lister.site(), "finished_jobs")));
     for (const JobId id : std::span(finished).last(shown))
       listing->print_waiting(lister, *find_job(lister.backend, id));
-    return listing->finish(lister), Next::done;
+    listing->finish(lister);
   });
 }
 

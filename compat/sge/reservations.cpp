@@ -4,6 +4,7 @@
 #include "compat/sge/complexes.hpp"
 #include "compat/sge/configuration.hpp"
 #include "compat/sge/extras.hpp"
+#include "compat/submitting.hpp"
 #include "compat/xml.hpp"
 #include "parsers/values.hpp"
 
@@ -108,7 +109,7 @@ void qrstat(Command& command, const Options& options) {
     if (chosen.back() == nullptr) refuse("Following advance reservations do not exist:\n{}", id);
   }
   for (const Reservation& reservation : command.site().reservations) {
-    if (!options.has("ar") && is_among(users_named(command, options), reservation.demand.owner))
+    if (!options.has("ar") && matches_any(users_named(command, options), reservation.demand.owner))
       chosen.push_back(&reservation);
   }
   if (xml) command.out("<?xml version='1.0'?>\n<qrstat>\n");
@@ -138,7 +139,7 @@ void qrdel(Command& command, const Options& options) {
   for (const std::string& word : options.operands.empty() ? Names{"*"} : split(join(options.operands, ","), ",")) {
     bool found = false;
     for (const Reservation& each : std::vector(command.site().reservations)) {
-      if (each.name != word && !(matches(word, each.label) && is_among(users, each.demand.owner))) continue;
+      if (each.name != word && !(matches(word, each.label) && matches_any(users, each.demand.owner))) continue;
       end_reservation(command, each);
       command.out("{} has deleted advance_reservation {}\n", command.caller.name, each.name);
       found = true;

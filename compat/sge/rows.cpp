@@ -16,7 +16,7 @@ std::string queue_text(const Row& row) {
 }
 
 std::uint64_t slots_of(const Row& row) {
-  if (row.run == nullptr) return row.job.demand.request.least_slots();
+  if (row.run == nullptr) return row.job.demand->request.least_slots();
   return row.share != nullptr ? row.share->slots.size() : row.run->allocation.slots();
 }
 
@@ -31,7 +31,7 @@ const std::string& priority_text(const Job& job) {
 Amount cpu_seconds(const Row& row) { return std::chrono::duration<Amount>(row.run->usage.cpu_time()).count(); }
 
 void print_requests(Command& command, const Row& row) {
-  const Description& description = row.job.description;
+  const Description description = description_of(command.backend, row.job);
   const auto line = [&](std::string_view label, const std::string& value, bool always = false) {
     if (always || !value.empty()) command.out("       {:<17} {}\n", label, value);
   };
@@ -45,7 +45,7 @@ void print_requests(Command& command, const Row& row) {
     line("Requested PE:", extra_text(extra::environment) + " " + extra_text(extra::slot_range));
   if (row.run != nullptr && !row.run->allocation.environment.empty())
     line("Granted PE:", fmt::format("{} {}", row.run->allocation.environment, row.run->allocation.slots()));
-  line("Hard Resources:", lines_of(shown_resources(row.job)), true);
+  line("Hard Resources:", lines_of(shown_resources(row.job, description)), true);
   line("Soft Resources:", lines_of(description.soft_resources), true);
   line("Hard requested queues:", replace_all(extra_text(extra::queues), ",", ", "));
   line("Soft requested queues:", replace_all(extra_text(extra::soft_queues), ",", ", "));
@@ -68,10 +68,10 @@ class XmlRow {
                                      : "pending");
     add("JB_job_number", number(job_.id));
     add("JAT_prio", priority_text(job_));
-    if (style_.with_priorities) add("JB_priority", job_.demand.priority);
-    add("JB_name", job_.description.name);
-    add("JB_owner", job_.demand.owner);
-    if (style_.extended) add("JB_project", job_.demand.project);
+    if (style_.with_priorities) add("JB_priority", job_.demand->priority);
+    add("JB_name", job_.outline.name);
+    add("JB_owner", job_.demand->owner);
+    if (style_.extended) add("JB_project", job_.demand->project);
     if (style_.extended) add("JB_department", "defaultdepartment");
     add("state", row_.state);
     add(row_.run != nullptr ? "JAT_start_time" : "JB_submission_time",
@@ -95,13 +95,13 @@ class XmlRow {
   }
 
   void add_requests() {
-    const Description& description = job_.description;
+    const Description description = description_of(command_.backend, job_);
     add("full_job_name", description.name);
     if (const std::string* name = find_in(description.extras, extra::environment))
       add_named("requested_pe", *name, setting_or(description.extras, extra::slot_range));
     if (row_.run != nullptr && !row_.run->allocation.environment.empty())
       add_named("granted_pe", row_.run->allocation.environment, std::to_string(row_.run->allocation.slots()));
-    for (const auto& [name, text] : shown_resources(job_)) add_named("hard_request", name, text);
+    for (const auto& [name, text] : shown_resources(job_, description)) add_named("hard_request", name, text);
     for (const auto& [name, text] : description.soft_resources) add_named("soft_request", name, text);
     for (const auto& [key, element] : {std::pair(extra::queues, "hard_req_queue"),
                                        {extra::soft_queues, "soft_req_queue"},
@@ -125,10 +125,11 @@ void add_middle_columns(Cells& cells, const Command& command, const Row& row, co
   const Job& job = row.job;
   if (style.with_urgency) cells.left(fmt::format("0.00000 {0:>8} {0:>8} {0:>8} {0:>8}", 0), 0);
   if (style.with_priorities)
-    cells.left(fmt::format("0.00000 {} 0.00000 {:>5}", priority_text(job), job.demand.priority), 0);
+    cells.left(fmt::format("0.00000 {} 0.00000 {:>5}", priority_text(job), job.demand->priority), 0);
   if (style.extended) cells.left("0.00000", 0);
-  cells.left(job.description.name, 10, 10).left(job.demand.owner, 12, 12);
-  if (style.extended) cells.left(job.demand.project.empty() ? "NA" : job.demand.project, 16, 16).left("defaultdep", 0);
+  cells.left(job.outline.name, 10, 10).left(job.demand->owner, 12, 12);
+  if (style.extended)
+    cells.left(job.demand->project.empty() ? "NA" : job.demand->project, 16, 16).left("defaultdep", 0);
   cells.left(row.state, 5);
   if (!style.extended)
     cells.left(command.time_text(row.run != nullptr ? row.run->started : job.submitted, "%m/%d/%Y %H:%M:%S"), 0);
@@ -153,8 +154,7 @@ Row running_row(const State& state, const Run& run, const Share* share) {
 
 std::vector<Row> waiting_rows(const State& state, const Job& job) {
   IndexSet held = awaits_jobs(state, job) ? job.waiting : job.held();
-  const bool throttled = job.description.max_running && job.running.size() >= *job.description.max_running;
-  if (!job.dependencies.empty() && !throttled && !state.jobs.at(job.id).unmet.empty())
+  if (!job.dependencies.empty() && !job.is_throttled() && !state.jobs.at(job.id).unmet.empty())
     held = job.waiting - state.jobs.at(job.id).ready - job.parked;
   std::vector<Row> rows;
   IndexSet sound = job.waiting - job.parked;
@@ -176,15 +176,15 @@ Names roles(const State& state, const Row& row) {
   return lines;
 }
 
-double shown_priority(const Job& job) { return job.ended ? 0 : (job.demand.priority + 1024) / 2048.0; }
+double shown_priority(const Job& job) { return job.ended ? 0 : (job.demand->priority + 1024) / 2048.0; }
 
 std::string task_text(const Row& row) {
-  return row.job.description.array ? row.job.description.array->text(row.tasks, true) : "";
+  return row.job.outline.array ? row.job.outline.array->text(row.tasks, true) : "";
 }
 
-Settings shown_resources(const Job& job) {
-  if (job.description.dialect == Dialect::sge) return job.description.resources;
-  const std::optional<Amount>& walltime = job.demand.request.limits.walltime;
+Settings shown_resources(const Job& job, const Description& description) {
+  if (job.outline.dialect == Dialect::sge) return description.resources;
+  const std::optional<Amount>& walltime = job.demand->request.limits.walltime;
   return walltime ? Settings{{"h_rt", fmt::format("{:.0f}", *walltime)}} : Settings{};
 }
 

@@ -24,7 +24,7 @@ Names roles(const State& state, const Row& row);
 double shown_priority(const Job& job);
 std::string task_text(const Row& row);
 /// `qstat -r`'s and `qstat -j`'s view of a job that was written for another dialect.
-Settings shown_resources(const Job& job);
+Settings shown_resources(const Job& job, const Description& description);
 /// The jobs that it still waits for.
 Names predecessors(const State& state, const Job& job, Dependency::On on);
 

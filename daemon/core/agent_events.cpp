@@ -174,7 +174,7 @@ void Transition::count_launch(const Run& run, const event::Ended& ended) {
   if (cause == Outcome::Cause::node_failed || (ended.outcome.by_site_script && ended.sequel == Sequel::requeue)) {
     machine.failed_launches.emplace_back();
   } else if (cause == Outcome::Cause::not_started || cause == Outcome::Cause::prologue_failed) {
-    add_once(machine.failed_launches, state_.jobs.at(run.key.job).job.demand.owner);
+    add_once(machine.failed_launches, state_.jobs.at(run.key.job).job.demand->owner);
   } else {
     machine.failed_launches.clear();
   }
@@ -189,8 +189,12 @@ void Transition::on(event::Adopt& adopt) {
   const auto [entry, is_new] = state_.jobs.try_emplace(run.key.job);
   LiveJob& live = entry->second;
   Job& job = live.job;
-  if (is_new) job = std::move(adopt.job);
-  if (is_new) live.arrival = state_.backlog.clock(job.submitted);
+  if (is_new) {
+    job = std::move(adopt.job);
+    job.demand = state_.demands.share(job.demand);
+    state_.job_names.add(job);
+    live.arrival = state_.backlog.clock(job.submitted);
+  }
   const IndexSet task = IndexSet::of(run.key.task);
   if (const Run* earlier = state_.find_run(job.id, run.key.task)) {
     Run& over = state_.runs.at(earlier->key);

@@ -10,9 +10,9 @@ Backlog::Parties Backlog::parties_of(const Demand& demand) {
 
 double log_length(double seconds) { return std::log2(std::max(seconds, 10.0)); }
 
-Backlog::Ticket Backlog::add(const Demand& demand, const JobClass::Member& member) {
-  const auto claimant = claimants_.try_emplace(parties_of(demand)).first;
-  if (claimant->second.pace == nullptr) claimant->second.pace = &paces_[demand.owner];
+Backlog::Ticket Backlog::add(const std::shared_ptr<const Demand>& demand, const JobClass::Member& member) {
+  const auto claimant = claimants_.try_emplace(parties_of(*demand)).first;
+  if (claimant->second.pace == nullptr) claimant->second.pace = &paces_[demand->owner];
   const auto [job_class, is_new] = claimant->second.classes.try_emplace(demand);
   std::set<JobClass::Member>& members = job_class->second.members;
   if (is_new) job_class->second.unserved_since = member.ready_since;
@@ -34,7 +34,7 @@ void Backlog::remove(const Ticket& ticket, std::uint64_t order) {
 
 void Backlog::note_start(const Ticket& ticket, Time now) {
   ticket.job_class->second.unserved_since = now;
-  Pace& pace = paces_[ticket.job_class->first.owner];
+  Pace& pace = paces_[ticket.job_class->first->owner];
   if (pace.ready_tasks <= Pace::crowd) return;
   lead_ += std::chrono::hours{6};
   pace.turn = clock(now);
@@ -46,8 +46,8 @@ void Backlog::note_end(const std::string& user, Seconds ran) {
   average = (average.value_or(length) + length) / 2;
 }
 
-const JobClass* Backlog::find_class(const Demand& demand) const {
-  const Claimant* claimant = find_in(claimants_, parties_of(demand));
+const JobClass* Backlog::find_class(const std::shared_ptr<const Demand>& demand) const {
+  const Claimant* claimant = find_in(claimants_, parties_of(*demand));
   return claimant != nullptr ? find_in(claimant->classes, demand) : nullptr;
 }
 

@@ -45,9 +45,12 @@ struct Pace {
   std::optional<double> run_length;
 };
 
+/// By the address that equal demands share, and so in no order that means anything.
+using JobClasses = std::map<std::shared_ptr<const Demand>, JobClass>;
+
 /// The classes that belong to the same parties.
 struct Claimant {
-  std::map<Demand, JobClass> classes;
+  JobClasses classes;
   const Pace* pace = nullptr;
   /// Changes whenever a class comes, goes or gets another head.
   std::uint64_t version = 0;
@@ -62,12 +65,12 @@ class Backlog {
   /// Where a job is in the backlog.
   struct Ticket {
     std::map<Parties, Claimant>::iterator claimant;
-    std::map<Demand, JobClass>::iterator job_class;
+    JobClasses::iterator job_class;
   };
 
   static Parties parties_of(const Demand& demand);
 
-  Ticket add(const Demand& demand, const JobClass::Member& member);
+  Ticket add(const std::shared_ptr<const Demand>& demand, const JobClass::Member& member);
   void remove(const Ticket& ticket, std::uint64_t order);
   void count_tasks(const std::string& user, std::int64_t more) { paces_[user].ready_tasks += more; }
   void note_start(const Ticket& ticket, Time now);
@@ -78,13 +81,7 @@ class Backlog {
   [[nodiscard]] const std::map<Parties, Claimant>& claimants() const { return claimants_; }
   [[nodiscard]] std::size_t class_count() const { return class_count_; }
 
-  template <class Visit>
-  void for_each_class(const Visit& visit) const {
-    for (const auto& [parties, claimant] : claimants_) {
-      for (const auto& [demand, job_class] : claimant.classes) visit(demand, job_class);
-    }
-  }
-  [[nodiscard]] const JobClass* find_class(const Demand& demand) const;
+  [[nodiscard]] const JobClass* find_class(const std::shared_ptr<const Demand>& demand) const;
 
  private:
   std::map<Parties, Claimant> claimants_;

@@ -29,11 +29,13 @@ void restore(State& state, Snapshot snapshot, Time now) {
     state.machines[node.id].node = std::move(node);
   }
   state.fair_share.restore(snapshot.past_use);
-  for (Job& job : snapshot.jobs) {
-    LiveJob& live = state.jobs.emplace_hint(state.jobs.end(), job.id, LiveJob{})->second;
+  const auto take = [&](Job job) {
+    job.demand = state.demands.share(std::move(job.demand));
+    LiveJob& live = state.jobs.try_emplace(state.jobs.end(), job.id)->second;
     live.arrival = job.ranks_from.value_or(job.submitted);
     live.job = std::move(job);
-  }
+  };
+  if (snapshot.for_each_job) snapshot.for_each_job(take);
   for (Run& run : snapshot.runs) state.occupy(state.runs[run.key] = std::move(run), now);
   Effects already_stored;
   Transition transition(state, now, already_stored);
@@ -43,7 +45,7 @@ void restore(State& state, Snapshot snapshot, Time now) {
 }
 
 Sequel sequel_of_loss(const Job& job) {
-  return job.description.rerunnable.value_or(false) && !job.description.interactive ? Sequel::requeue : Sequel::finish;
+  return job.outline.rerunnable.value_or(false) && !job.outline.interactive ? Sequel::requeue : Sequel::finish;
 }
 
 Verdict verdict(const Dependency& dependency, const Job& parent) {

@@ -10,19 +10,18 @@ namespace event {
 
 /// The job gets the state's `next_job` as its id.
 struct Submit {
-  Job job;
+  Proposal job;
+  BlobId script{};
+  std::string key;
+  std::string host;
+  std::string agent;
   /// Those of its dependencies' jobs that are already history.
   std::vector<Job> finished_parents;
 };
 
 /// Replaces what a job asks for and what it waits for.
 struct Amend {
-  JobId job{};
-  Description description;
-  Demand demand;
-  BlobId environment{};
-  std::vector<Dependency> dependencies;
-  std::uint32_t awaited = 0;
+  Proposal job;
   std::vector<Job> finished_parents;
 };
 
@@ -201,6 +200,7 @@ struct Effects {
   std::set<NodeId> nodes;
   std::set<JobId> jobs;
   std::set<RunKey> runs;
+  std::map<JobId, Description> descriptions;
   /// These have left the state for the history.
   std::map<JobId, Job> finished_jobs;
   std::map<RunKey, Run> ended_runs;

@@ -6,9 +6,9 @@ namespace {
 
 /// The tasks of an array that cover an index which an unfinished task of its parent also covers.
 IndexSet blocked_by(const Job& job, const Job& parent) {
-  if (!job.description.array || !parent.description.array) return job.tasks();
-  const ArraySpec& own = *job.description.array;
-  const ArraySpec& theirs = *parent.description.array;
+  if (!job.outline.array || !parent.outline.array) return job.tasks();
+  const ArraySpec& own = *job.outline.array;
+  const ArraySpec& theirs = *parent.outline.array;
   IndexSet blocked;
   for (const IndexRange& tasks : parent.unfinished().ranges) {
     const Index first = theirs.index_of(tasks.first);
@@ -43,17 +43,33 @@ void Transition::touch(LiveJob& live) {
   unsettled_.insert(live.job.id);
 }
 
+void Transition::accept(Job& job, Proposal proposal) {
+  state_.job_names.remove(job);
+  job.outline = outline_of(proposal.description);
+  state_.job_names.add(job);
+  job.demand = state_.demands.share(std::make_shared<const Demand>(std::move(proposal.demand)));
+  job.environment = proposal.environment;
+  job.dependencies = std::move(proposal.dependencies);
+  job.awaited = proposal.awaited;
+  effects_.descriptions[job.id] = std::move(proposal.description);
+}
+
 void Transition::on(event::Submit& submit) {
-  Job& job = submit.job;
-  job.order = state_.next_job;
-  job.id = JobId{state_.next_job++};
-  job.submitted = now_;
+  const JobId id{state_.next_job++};
+  LiveJob& live = state_.jobs[id];
+  Job& job = live.job = {.id = id,
+                         .order = number(id),
+                         .script = submit.script,
+                         .submission_key = std::move(submit.key),
+                         .submit_host = std::move(submit.host),
+                         .submitted = now_,
+                         .submit_agent = std::move(submit.agent)};
+  const bool is_held = submit.job.description.hold;
+  accept(job, std::move(submit.job));
   job.waiting = job.tasks();
-  if (job.description.hold) job.holds[Hold::user] = job.waiting;
-  LiveJob& live = state_.jobs[job.id];
-  live.job = std::move(job);
+  if (is_held) job.holds[Hold::user] = job.waiting;
   live.arrival = state_.backlog.clock(now_);
-  effects_.notices.push_back({Notice::Kind::queued, {live.job.id}});
+  effects_.notices.push_back({Notice::Kind::queued, {id}});
   touch(live);
   link(live, submit.finished_parents);
 }
@@ -74,15 +90,16 @@ void Transition::refuse_cycle(JobId id, const std::vector<Dependency>& dependenc
 }
 
 void Transition::on(event::Amend& amend) {
-  LiveJob& live = live_job(amend.job);
+  LiveJob& live = live_job(amend.job.id);
   Job& job = live.job;
-  if (!job.running.empty() && !consumes_alike(job.demand, amend.demand)) {
+  const Demand& wanted = amend.job.demand;
+  if (!job.running.empty() && !consumes_alike(*job.demand, wanted)) {
     refuse(Refusal::Kind::wrong_state, "the resources and the queue of a running job cannot be changed");
   }
-  if (amend.dependencies != job.dependencies) refuse_cycle(job.id, amend.dependencies);
-  if (amend.demand.request.limits != job.demand.request.limits) {
+  if (amend.job.dependencies != job.dependencies) refuse_cycle(job.id, amend.job.dependencies);
+  if (wanted.request.limits != job.demand->request.limits) {
     for (Run* run : runs_of(job.id, job.running)) {
-      const auto walltime = walltime_on(state_.layout(), amend.demand.request.limits.walltime, run->allocation);
+      const auto walltime = walltime_on(state_.layout(), wanted.request.limits.walltime, run->allocation);
       if (run->longest_walltime)
         run->longest_walltime = walltime ? std::max(walltime, run->longest_walltime) : walltime;
       effects_.runs.insert(run->key);
@@ -91,18 +108,14 @@ void Transition::on(event::Amend& amend) {
   }
   withdraw(live);
   unlink(live);
-  if (amend.demand.queue != job.demand.queue) effects_.notices.push_back({Notice::Kind::queued, {job.id}});
+  if (wanted.queue != job.demand->queue) effects_.notices.push_back({Notice::Kind::queued, {job.id}});
   const std::vector<Run*> runs = runs_of(job.id, job.running);
   for (const Run* run : runs) state_.vacate(*run, now_);
-  job.description = std::move(amend.description);
-  job.demand = std::move(amend.demand);
+  accept(job, std::move(amend.job));
   Tally::remove(live.tallied);
   for (const Run* run : runs) state_.occupy(*run, now_);
   ++state_.loosenings;
   effects_.reschedule = true;
-  job.environment = amend.environment;
-  job.dependencies = std::move(amend.dependencies);
-  job.awaited = amend.awaited;
   touch(live);
   link(live, amend.finished_parents);
 }
@@ -217,17 +230,15 @@ void Transition::withdraw(LiveJob& live) {
   const Job& job = live.job;
   state_.deferred.erase({job.earliest_start(), job.id});
   if (!live.ticket) return;
-  state_.backlog.count_tasks(job.demand.owner, -static_cast<std::int64_t>(std::exchange(live.ready, {}).size()));
+  state_.backlog.count_tasks(job.demand->owner, -static_cast<std::int64_t>(std::exchange(live.ready, {}).size()));
   state_.backlog.remove(*std::exchange(live.ticket, std::nullopt), job.order);
 }
 
 void Transition::refresh(LiveJob& live) {
   const Job& job = live.job;
   state_.tally.update(live.tallied, job);
-  const Description& description = job.description;
   const bool early = job.earliest_start() > now_;
-  const bool throttled = description.max_running && job.running.size() >= *description.max_running;
-  IndexSet ready = early || throttled || job.awaited > 0 ? IndexSet{} : job.waiting - job.held() - job.parked;
+  IndexSet ready = early || job.is_throttled() || job.awaited > 0 ? IndexSet{} : job.waiting - job.held() - job.parked;
   for (auto entry = live.unmet.begin(); entry != live.unmet.end() && !ready.empty(); ++entry) {
     const bool by_task = entry->second.on == Dependency::On::same_task;
     ready -= by_task ? blocked_by(job, state_.jobs.at(entry->first).job) : job.tasks();
@@ -240,7 +251,7 @@ void Transition::refresh(LiveJob& live) {
     effects_.reschedule = true;
   }
   if (ready != live.ready)
-    state_.backlog.count_tasks(job.demand.owner, static_cast<std::int64_t>(ready.size() - live.ready.size()));
+    state_.backlog.count_tasks(job.demand->owner, static_cast<std::int64_t>(ready.size() - live.ready.size()));
   live.ready = std::move(ready);
   if (early) state_.deferred.emplace(job.earliest_start(), job.id);
 }
@@ -250,6 +261,7 @@ void Transition::finish(LiveJob& live) {
   withdraw(live);
   unlink(live);
   Tally::remove(live.tallied);
+  state_.job_names.remove(live.job);
   live.job.ended = now_;
   effects_.reschedule = true;
   effects_.jobs.insert(id);

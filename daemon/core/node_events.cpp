@@ -36,7 +36,7 @@ void Transition::check(const event::Reconfigure& change) const {
     // The jobs of a reservation's queue go with it.
     const auto own = std::ranges::find(state_.site.reservations, queue.name, &Reservation::queue);
     if (own != state_.site.reservations.end() && find_named(site.reservations, own->name) == nullptr) continue;
-    const auto waits_in_it = [&](const auto& entry) { return entry.second.job.demand.queue == queue.name; };
+    const auto waits_in_it = [&](const auto& entry) { return entry.second.job.demand->queue == queue.name; };
     const auto runs_in_it = [&](const auto& entry) {
       return std::ranges::count(entry.second.allocation.shares, queue.name, &Share::queue) > 0;
     };
@@ -68,8 +68,8 @@ void Transition::on(event::Reconfigure& change) {
 void Transition::end_reservations(const Names& ended) {
   if (ended.empty()) return;
   for (auto& [id, live] : state_.jobs) {
-    if (contains(ended, live.job.demand.reservation))
-      on(event::Cancel{id, live.job.tasks(), "the end of reservation " + live.job.demand.reservation});
+    if (contains(ended, live.job.demand->reservation))
+      on(event::Cancel{id, live.job.tasks(), "the end of reservation " + live.job.demand->reservation});
   }
 }
 

@@ -51,7 +51,7 @@ void Transition::on(event::Start& start) {
     share.agent = agent.name;
     (agent.name == run.agent() ? run.boot : run.outposts[agent.name].boot) = agent.boot;
   }
-  run.longest_walltime = walltime_on(state_.layout(), job.demand.request.limits.walltime, run.allocation);
+  run.longest_walltime = walltime_on(state_.layout(), job.demand->request.limits.walltime, run.allocation);
   state_.occupy(run, now_);
   if (live.ticket) state_.backlog.note_start(*live.ticket, now_);
   effects_.runs.insert(key);
@@ -107,7 +107,7 @@ void Transition::take_end(Run& run, event::Ended ended) {
     take_end_of_script(run, std::move(ended));
   } else {
     const auto share = std::ranges::find(run.allocation.shares, ended.agent, &Share::agent);
-    const bool is_spared = ended.outcome.cause == Outcome::Cause::lost && live.job.description.survives_node_loss;
+    const bool is_spared = ended.outcome.cause == Outcome::Cause::lost && live.job.outline.survives_node_loss;
     if (ended.outcome.cause != Outcome::Cause::finished && share != run.allocation.shares.end() && !run.sequel &&
         !is_spared) {
       run.outcome = {.cause = ended.outcome.cause,
@@ -164,7 +164,7 @@ void Transition::end(Run& run, Time at, Sequel sequel) {
 
   state_.vacate(run, now_);
   if (cause == Outcome::Cause::finished || cause == Outcome::Cause::over_walltime)
-    state_.backlog.note_end(job.demand.owner, run.elapsed(now_));
+    state_.backlog.note_end(job.demand->owner, run.elapsed(now_));
   const Run& record = effects_.ended_runs[key] = std::move(run);
   state_.runs.erase(key);
   effects_.runs.insert(key);

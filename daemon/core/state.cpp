@@ -20,7 +20,7 @@ void State::build_derived() const {
 }
 
 void State::enter_in_books(const Run& run) const {
-  const Demand& demand = jobs.at(run.key.job).job.demand;
+  const Demand& demand = *jobs.at(run.key.job).job.demand;
   const std::optional<Milliseconds> length = derived_->layout.planned_length(demand.request);
   Time due = length ? run.started + *length : some_day;
   if (const Reservation* own = find_named(site.reservations, demand.reservation)) due = std::min(due, own->end);
@@ -43,9 +43,9 @@ IndexSet State::slots_taken_over(const Machine& machine) const {
 }
 
 void State::occupy(const Run& run, Time now) {
-  Backlog::Parties& payers = payers_[run.key] = Backlog::parties_of(jobs.at(run.key.job).job.demand);
+  Backlog::Parties& payers = payers_[run.key] = Backlog::parties_of(*jobs.at(run.key.job).job.demand);
   payers[static_cast<std::size_t>(Party::queue)] = run.allocation.shares.front().queue;
-  payers[static_cast<std::size_t>(Party::service)] = service_of(ranking_of(site), jobs.at(run.key.job).job.demand);
+  payers[static_cast<std::size_t>(Party::service)] = service_of(ranking_of(site), *jobs.at(run.key.job).job.demand);
   fair_share.count(ranking_of(site), payers, static_cast<double>(run.allocation.slots()), now);
   for (const Share& share : run.allocation.shares) {
     Machine& machine = machines.at(share.node);

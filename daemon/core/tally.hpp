@@ -28,7 +28,7 @@ class Tally {
 
   void update(Entry& entry, const Job& job) {
     if (entry.counts == nullptr)
-      ++(entry.counts = &counts_[{job.demand.queue, job.demand.owner, job.demand.group, job.demand.project}])->jobs;
+      ++(entry.counts = &counts_[{job.demand->queue, job.demand->owner, job.demand->group, job.demand->project}])->jobs;
     entry.counts->waiting += job.waiting.size() - std::exchange(entry.waiting, job.waiting.size());
     entry.counts->running += job.running.size() - std::exchange(entry.running, job.running.size());
   }

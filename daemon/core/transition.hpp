@@ -52,6 +52,8 @@ class Transition {
   LiveJob& live_job(JobId id);
   /// To be called after any change to a job.
   void touch(LiveJob& live);
+  /// Gives a job what was proposed for it.
+  void accept(Job& job, Proposal proposal);
   void unlink(LiveJob& live);
   void withdraw(LiveJob& live);
   void refresh(LiveJob& live);

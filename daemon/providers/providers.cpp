@@ -1,6 +1,6 @@
 #include "daemon/providers/providers.hpp"
 
-#include "compat/reasons.hpp"
+#include "compat/phrases.hpp"
 #include "daemon/io/process.hpp"
 #include "db/providers.hpp"
 

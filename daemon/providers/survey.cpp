@@ -28,8 +28,8 @@ JobWindow window_from(const State& state, JobId first, std::uint64_t room) {
     }
     const LiveJob& live = entry->second;
     if (live.ready.empty()) continue;
-    equals = last != nullptr && *last == live.job.demand ? equals + 1 : 0;
-    last = &live.job.demand;
+    equals = last == live.job.demand.get() ? equals + 1 : 0;
+    last = live.job.demand.get();
     if (equals < room) window.ready.emplace(entry->first, &live);
   }
   return window;
@@ -46,11 +46,14 @@ Snapshot part_with(const State& state, const JobWindow& window) {
     part.runs.push_back(run);
     jobs.emplace(key.job, &state.jobs.at(key.job));
   }
-  for (const auto& [id, live] : jobs) {
-    Job& job = part.jobs.emplace_back(live->job);
-    job.waiting = window.ready.contains(id) ? live->ready : IndexSet{};
-    job.dependencies.clear();
-  }
+  part.for_each_job = [jobs = std::move(jobs), &window](const std::function<void(Job)>& take) {
+    for (const auto& [id, live] : jobs) {
+      Job job = live->job;
+      job.waiting = window.ready.contains(id) ? live->ready : IndexSet{};
+      job.dependencies.clear();
+      take(std::move(job));
+    }
+  };
   return part;
 }
 

@@ -138,9 +138,11 @@ class SetFinder {
     const std::size_t first = sets_.size();
     ByName<std::size_t> plain;
     for (const std::string& label : labels) {
-      const bool is_plain = layout_.is_only_a_property(label) && plain.emplace(label, sets_.size()).second;
-      is_plain ? sets_.push_back({label, nullptr, whole_.spread, 1, std::vector<Places>(whole_.places.size())})
-               : void(add(label, [&](const Instance& instance) { return layout_.host(instance).has_label(label); }));
+      if (layout_.is_only_a_property(label) && plain.emplace(label, sets_.size()).second) {
+        sets_.push_back({label, nullptr, whole_.spread, 1, std::vector<Places>(whole_.places.size())});
+      } else {
+        add(label, [&](const Instance& instance) { return layout_.host(instance).has_label(label); });
+      }
     }
     for (std::size_t chunk = 0; chunk < whole_.places.size() && sets_.size() > first; ++chunk) {
       for (const std::uint32_t place : whole_.places[chunk]) {

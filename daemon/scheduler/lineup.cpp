@@ -23,7 +23,7 @@ ClaimantMemo& memo_of(const Claimant& claimant, Shapes& shapes) {
   for (std::vector<Candidate>& list : memo.lists) list.clear();
   for (const auto& [demand, job_class] : claimant.classes) {
     if (job_class.memo && job_class.memo->generation == memo.generation) continue;
-    job_class.memo = std::make_shared<ClassMemo>(ClassMemo{memo.generation, shapes.of(demand)});
+    job_class.memo = std::make_shared<ClassMemo>(ClassMemo{memo.generation, shapes.of(*demand)});
   }
   return memo;
 }
@@ -35,7 +35,7 @@ void sort_classes(const Claimant& claimant, const Ranker& ranker, Ranker::Purpos
   ranked.reserve(claimant.classes.size());
   for (const auto& entry : claimant.classes) {
     const auto& [demand, job_class] = entry;
-    ranked.emplace_back(-std::int64_t{demand.share}, ranker.own_rank(demand, job_class.head(), purpose),
+    ranked.emplace_back(-std::int64_t{demand->share}, ranker.own_rank(*demand, job_class.head(), purpose),
                         Candidate{job_class.memo->shape.get(), &entry});
   }
   std::ranges::sort(ranked, {}, [](const auto& each) { return std::tie(std::get<0>(each), std::get<1>(each)); });
@@ -72,7 +72,7 @@ void Lineup::enter(const Claimant& claimant, Shapes& shapes) {
     sort_classes(claimant, ranker_, purpose_, memo.lists.at(which));
     memo.sorted_at.at(which) = now_;
   }
-  advance({.claimant = &claimant, .score = ranker_.claimant_score(claimant.classes.begin()->first)});
+  advance({.claimant = &claimant, .score = ranker_.claimant_score(*claimant.classes.begin()->first)});
 }
 
 void Lineup::advance(Cursor cursor) {

@@ -18,9 +18,9 @@ struct ClassMemo {
 /// A class, with what is needed to pass over it quickly.
 struct Candidate {
   Shape* shape = nullptr;
-  const std::pair<const Demand, JobClass>* entry = nullptr;
+  const JobClasses::value_type* entry = nullptr;
 
-  [[nodiscard]] const Demand& demand() const { return entry->first; }
+  [[nodiscard]] const Demand& demand() const { return *entry->first; }
   [[nodiscard]] const JobClass& job_class() const { return entry->second; }
   [[nodiscard]] const JobClass::Member& head() const { return entry->second.head(); }
   [[nodiscard]] ClassMemo& memo() const { return *entry->second.memo; }

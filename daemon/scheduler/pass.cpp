@@ -73,6 +73,8 @@ void Scheduler::Pass::wake_by(Time time) {
 void Scheduler::Pass::begin(Phase phase) {
   Shapes& shapes = scheduler_.shapes_;
   const Ranking& ranking = ranking_of(state_.site);
+  constexpr std::array flags{&Shape::may_lead, &Shape::may_ask, &Shape::may_backfill};
+  const auto flag = flags.at(static_cast<std::size_t>(phase));
   phase_ = phase;
   candidates_left_ = 0;
   if (phase == Phase::backfill) {
@@ -88,19 +90,12 @@ void Scheduler::Pass::begin(Phase phase) {
       const bool is_small = static_cast<Amount>(shape.least_slots) <= free_slots_ || shape.preempts;
       shape.may_backfill = shape.may_backfill && is_small && shape.failed_at != scheduler_.plan_version_;
     }
-    candidates_left_ += (phase == Phase::lead  ? shape.may_lead
-                         : phase == Phase::ask ? shape.may_ask
-                                               : shape.may_backfill)
-                            ? 1
-                            : 0;
+    if (shape.*flag) ++candidates_left_;
   });
   lineup_.reset();
   if (candidates_left_ == 0) return;
   lineup_.emplace(state_, shapes, ranker_, now_,
-                  phase == Phase::backfill ? Ranker::Purpose::backfill : Ranker::Purpose::lead,
-                  phase == Phase::lead  ? &Shape::may_lead
-                  : phase == Phase::ask ? &Shape::may_ask
-                                        : &Shape::may_backfill);
+                  phase == Phase::backfill ? Ranker::Purpose::backfill : Ranker::Purpose::lead, flag);
 }
 
 std::optional<Candidate> Scheduler::Pass::choose() {
@@ -227,7 +222,11 @@ std::optional<event::Start> Scheduler::Pass::next() {
     if (!candidate) {
       if (phase_ == Phase::lead)
         scheduler_.drop_protections([](const Protection& each) { return !each.booking->in_force; });
-      phase_ == Phase::ask ? begin(Phase::backfill) : void(phase_ = Phase::over);
+      if (phase_ == Phase::ask) {
+        begin(Phase::backfill);
+      } else {
+        phase_ = Phase::over;
+      }
       continue;
     }
     bool is_personal = false;

@@ -177,7 +177,7 @@ class Draft {
       return false;
     }
     return std::ranges::any_of(host.machine->runs, [&](const RunKey& key) {
-      return given_.state.jobs.at(key.job).job.demand.owner != given_.demand.owner;
+      return given_.state.jobs.at(key.job).job.demand->owner != given_.demand.owner;
     });
   }
 

@@ -14,11 +14,11 @@ void Scheduler::refresh() {
       return job == nullptr || std::ranges::any_of(protection.plan.allocation.shares, [&](const Share& share) {
                const Machine* machine = find_in(state_.machines, share.node);
                return machine == nullptr || !machine->up() || machine->node.offline ||
-                      share.chunk >= job->demand.request.chunks.size();
+                      share.chunk >= job->demand->request.chunks.size();
              });
     });
     for (Protection& protection : protections_) {
-      const Demand& demand = state_.find_job(protection.job)->demand;
+      const Demand& demand = *state_.find_job(protection.job)->demand;
       protection.booking = &book(*timeline_, demand, *shapes_.of(demand), protection.job, protection.plan);
       protection.is_stale = true;
     }
@@ -110,7 +110,7 @@ Diagnosis Scheduler::diagnose(const Demand& demand, Time since, Time now) {
   }
   // What is kept for a job of its own class is not in its way.
   for (Protection& protection : protections_)
-    protection.booking->in_force = state_.find_job(protection.job)->demand != demand;
+    protection.booking->in_force = *state_.find_job(protection.job)->demand != demand;
   Trial trial{.state = state_,
               .demand = demand,
               .conditions = diagnosis.possible ? Conditions::present : Conditions::ideal,

@@ -39,7 +39,7 @@ IndexSet without_preempted(const State& state, const Machine& machine, const Ind
   free = free & IndexSet::first_n(size);
   std::multimap<Time, const Run*, std::greater<>> victims;
   for (const RunKey& key : machine.runs) {
-    if (is_preemptible(ranking_of(state.site), state.find_job(key.job)->demand))
+    if (is_preemptible(ranking_of(state.site), *state.find_job(key.job)->demand))
       victims.emplace(state.runs.at(key).started, &state.runs.at(key));
   }
   for (const auto& [started, run] : victims) {

@@ -1,7 +1,6 @@
 #include "daemon/server/agents.hpp"
 
 #include "compat/hosts.hpp"
-#include "compat/reasons.hpp"
 #include "compat/sge/sensing.hpp"
 #include "daemon/io/process.hpp"
 #include "daemon/server/recovery.hpp"

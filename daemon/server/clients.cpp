@@ -50,7 +50,7 @@ void Clients::listen() {
                                     std::make_unique<Connection>(loop_, std::move(socket), Connection::Handlers{}))
                                    .user = user;
                            });
-  const auto is_interactive = [](const auto& entry) { return entry.second.job.description.interactive; };
+  const auto is_interactive = [](const auto& entry) { return entry.second.job.outline.interactive; };
   if (std::ranges::any_of(cluster_.state().jobs, is_interactive)) abandonment_.fire_in(patience_with_commands);
 }
 
@@ -279,7 +279,7 @@ void Clients::disconnect(Id id, bool for_good) {
 void Clients::cancel_abandoned_jobs() {
   std::set<JobId> abandoned;
   for (const auto& [id, live] : cluster_.state().jobs) {
-    if (live.job.description.interactive) abandoned.insert(id);
+    if (live.job.outline.interactive) abandoned.insert(id);
   }
   for (const auto& [id, session] : sessions_) {
     if (session.command && session.command->tied_job) abandoned.erase(*session.command->tied_job);

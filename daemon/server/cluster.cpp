@@ -55,7 +55,7 @@ void Cluster::carry_out(const Effects& effects, Time now) {
   for (const Notice& notice : effects.notices) {
     const Job& job = effects.job(*state_, notice.key.job);
     const Run* run = notice.key.attempt > 0 ? &effects.run(*state_, notice.key) : nullptr;
-    personality_of(job.description.dialect).record(*this, {notice, job, run, now}, outbox_.paperwork);
+    personality_of(job.outline.dialect).record(*this, {notice, job, run, now}, outbox_.paperwork);
   }
   for (const std::string& name : effects.removed_nodes)
     dismiss(name, {name + " has been taken out of the cluster", true});
@@ -72,6 +72,7 @@ void Cluster::save(const Effects& effects) {
     const Machine* machine = find_in(state_->machines, id);
     machine != nullptr ? store_.put(machine->node) : store_.erase(id);
   }
+  for (const auto& [id, description] : effects.descriptions) store_.put(id, description);
   for (const JobId id : effects.jobs) store_.put(effects.job(*state_, id));
   for (const RunKey& key : effects.runs) store_.put(effects.run(*state_, key));
 }
@@ -100,7 +101,8 @@ void Cluster::launch(const Order& given, const Job& job, const Run& run) {
     Launch launch = make_launch(*this, job, run, given.agent);
     if (given.kind == Order::Kind::set_limits) return order(given.agent, SetLimits{run.key, launch.limits});
     // The server's own machine would be lost with the server.
-    if (!run.agent().empty() && !given.agent.empty()) launch.dossier = seal(identity(), encode(Dossier{job, run}));
+    if (!run.agent().empty() && !given.agent.empty())
+      launch.dossier = seal(identity(), encode(Dossier{job, run, store_.description(job.id)}));
     order(given.agent, std::move(launch));
   } catch (const Refusal& refusal) {
     const Outcome outcome{.cause = Outcome::Cause::not_started, .message = refusal.what()};
@@ -187,10 +189,10 @@ void Cluster::take_report(const std::string& agent, Report report) {
   if (const Job* job = state_->find_job(report.key.job)) {
     event::Ended ended{report.key, report.session, report.usage, std::move(report.outcome), report.ended};
     ended.agent = agent;
-    personality_of(job->description.dialect).judge(ended);
+    personality_of(job->outline.dialect).judge(ended);
     if (ended.outcome.cause == Outcome::Cause::node_failed) ended.sequel = Sequel::requeue;
     if (ended.outcome.cause == Outcome::Cause::lost) ended.sequel = sequel_of_loss(*job);
-    if (job->description.interactive) ended.sequel = Sequel::finish;  // nobody would be there for a second run
+    if (job->outline.interactive) ended.sequel = Sequel::finish;  // nobody would be there for a second run
     apply(std::move(ended));
   }
   order(agent, Forget{report.key});

@@ -17,10 +17,11 @@ bool is_news(Cluster& cluster, const RunKey& key) {
 }
 
 /// All that is left of a job that was submitted after the backup is what it asked for.
-Job remains_of(Store& store, Job job) {
+Job remains_of(Store& store, Job job, Description description) {
   job.script = store.put_blob("");
   job.environment = store.put_blob(encode(Settings{}));
-  job.description.rerunnable = false;
+  job.outline.rerunnable = description.rerunnable = false;
+  store.put(job.id, description);
   job.dependencies.clear();
   job.failed = job.tasks();
   job.waiting = job.running = job.parked = {};
@@ -41,8 +42,10 @@ void adopt(Cluster& cluster, Dossier dossier) {
   for (auto& [name, outpost] : run.outposts) outpost.boot.clear();
   const std::shared_ptr<const Job> known = find_job(cluster, run.key.job);
   // The run's shares refer to the chunks that the job had when it started.
-  if (known && known->demand.request.chunks.size() != dossier.job.demand.request.chunks.size()) return;
-  cluster.apply(event::Adopt{known ? *known : remains_of(cluster.store(), std::move(dossier.job)), std::move(run)});
+  if (known && known->demand->request.chunks.size() != dossier.job.demand->request.chunks.size()) return;
+  cluster.apply(
+      event::Adopt{known ? *known : remains_of(cluster.store(), std::move(dossier.job), std::move(dossier.description)),
+                   std::move(run)});
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ bool Census::go_on(const State& state, Time now) {
   };
   const auto count_job = [&](const LiveJob& live) {
     const Job& job = live.job;
-    ++jobs[job.demand.queue][std::string(native::state_of(state, job, now))];
+    ++jobs[job.demand->queue][std::string(native::state_of(state, job, now))];
     running_tasks += static_cast<Amount>(job.running.size());
     waiting_tasks += static_cast<Amount>(job.waiting.size());
     if (!live.ready.empty()) longest_wait = std::max(longest_wait, std::chrono::floor<Seconds>(now - live.ready_since));

@@ -77,11 +77,11 @@ json::object job_row(Command& command, const Job& job) {
                          run != nullptr || remark.empty() ? "" : "; " + remark);
   }
   return {{"id", number(job.id)},
-          {"name", job.description.name},
-          {"owner", job.demand.owner},
+          {"name", job.outline.name},
+          {"owner", job.demand->owner},
           {"queue", queue_of(job, run)},
           {"state", native::state_of(command.state(), job, command.now)},
-          {"slots", run != nullptr ? run->allocation.slots() : job.demand.request.least_slots()},
+          {"slots", run != nullptr ? run->allocation.slots() : job.demand->request.least_slots()},
           {"since", stamp(run != nullptr ? run->started : job.ended.value_or(job.submitted))},
           {"remark", remark}};
 }
@@ -89,7 +89,7 @@ json::object job_row(Command& command, const Job& job) {
 /// A word is a job's number, a node that it runs on, or a part of its name, owner or queue.
 bool is_found_by(const State& state, const Job& job, const std::string& word) {
   if (job_number(cut(word, '.').first) == job.id) return true;
-  for (const std::string* text : {&job.description.name, &job.demand.owner, &job.demand.queue}) {
+  for (const std::string* text : {&job.outline.name, &job.demand->owner, &job.demand->queue}) {
     if (lower(*text).find(word) != std::string::npos) return true;
   }
   const Machine* machine = job.running.empty() ? nullptr : state.find_machine(word);
@@ -203,8 +203,8 @@ WebAnswer job_view(Backend& backend, const Settings& query) {
   std::string story;
   for (const Message& reply : command.replies) story += std::get<Output>(reply).text;
   json::object details = job_row(command, *job);
-  details.insert({{"dialect", facts(job->description.dialect).name},
-                  {"resources", join_assignments(job->description.resources)},
+  details.insert({{"dialect", facts(job->outline.dialect).name},
+                  {"resources", join_assignments(description_of(backend, *job).resources)},
                   {"submitted", stamp(job->submitted)},
                   {"started", stamp(job->first_started)},
                   {"ended", stamp(job->ended)},

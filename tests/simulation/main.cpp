@@ -7,7 +7,7 @@
 
 #include <random>
 
-#include "compat/jobs.hpp"
+#include "compat/submitting.hpp"
 #include "daemon/server/cluster.hpp"
 #include "protocol/framing.hpp"
 #include "tests/simulation/machine.hpp"
@@ -83,7 +83,7 @@ class World {
   }
 
   void submit(Machine& /*any*/) {
-    Job job{.description = {.name = "job", .rerunnable = roll(2) == 0, .script_name = "true", .is_command = true}};
+    Proposal job{.description = {.name = "job", .rerunnable = roll(2) == 0, .script_name = "true", .is_command = true}};
     const std::uint32_t hosts = roll(3) == 0 ? 1 + roll(3) : 1;
     job.demand = {
         .owner = roll(2) == 0 ? "ada" : "bob", .queue = "batch", .request = {{{hosts, hosts}}, Spread::scatter}};
@@ -91,11 +91,10 @@ class World {
     if (roll(4) == 0) job.demand.request.job_wide["licence"] = 1 + roll(2);
     if (roll(5) == 0) job.description.array = ArraySpec{.tasks = IndexSet::first_n(2 + roll(3))};
     if (const Job* parent = any_job(); parent != nullptr && roll(6) == 0) job.dependencies = {{.job = parent->id}};
-    job.script = cluster_.store().put_blob("");
     job.environment = cluster_.store().put_blob(encode(Settings{}));
-    job.submission_key = std::to_string(++submissions_);
-    (hasty_ ? acknowledged_ : uncommitted_)[job.submission_key] = JobId{state().next_job};
-    cluster_.apply(event::Submit{std::move(job)});
+    const std::string key = std::to_string(++submissions_);
+    (hasty_ ? acknowledged_ : uncommitted_)[key] = JobId{state().next_job};
+    cluster_.apply(event::Submit{std::move(job), cluster_.store().put_blob(""), key});
   }
 
   const Job* any_job() {
@@ -108,11 +107,10 @@ class World {
     if (job == nullptr) return;
     if (choice == 0) return cluster_.apply(event::Cancel{job->id, job->tasks().lowest(1 + roll(3)), "ada"});
     if (choice == 1) return cluster_.apply(event::Suspend{job->id, job->running, roll(2) == 0});
-    if (choice == 2 && job->description.rerunnable == true)
-      return cluster_.apply(event::Requeue{job->id, job->running});
-    Demand demand = job->demand;
-    demand.request.limits.walltime = roll(4) == 0 ? std::nullopt : std::optional<Amount>(50 + roll(2000));
-    cluster_.apply(event::Amend{job->id, job->description, demand, job->environment, job->dependencies});
+    if (choice == 2 && job->outline.rerunnable == true) return cluster_.apply(event::Requeue{job->id, job->running});
+    Proposal changed = proposal_of(cluster_, *job);
+    changed.demand.request.limits.walltime = roll(4) == 0 ? std::nullopt : std::optional<Amount>(50 + roll(2000));
+    cluster_.apply(event::Amend{std::move(changed)});
   }
 
   void commit_step(Machine& /*any*/) { commit(); }
@@ -155,7 +153,7 @@ class World {
     if (machine.runs.contains(launch.key)) return;
     trace("  {} starts on {}", name_of(launch.key), machine.name);
     promise(started_.emplace(launch.key, machine.name).second, "{} ran twice on {}", name_of(launch.key), machine.name);
-    promise(launch.key.attempt == 1 || find_job(cluster_, launch.key.job)->description.rerunnable == true,
+    promise(launch.key.attempt == 1 || find_job(cluster_, launch.key.job)->outline.rerunnable == true,
             "{} is not rerunnable, and ran again", name_of(launch.key));
     machine.runs[launch.key] = {launch.is_outpost, uptime_, launch.limits.walltime};
   }
@@ -278,7 +276,7 @@ class World {
     }
     Amount in_use = 0;
     for (const auto& [key, run] : state().runs) {
-      for (const auto& [name, amount] : state().find_job(key.job)->demand.request.job_wide) in_use += amount;
+      for (const auto& [name, amount] : state().find_job(key.job)->demand->request.job_wide) in_use += amount;
     }
     promise(in_use <= licences, "{} licences are in use", in_use);
   }

@@ -44,7 +44,7 @@ class Reference {
     }
   };
 
-  [[nodiscard]] const Request& request_of(JobId id) const { return rig_.state.find_job(id)->demand.request; }
+  [[nodiscard]] const Request& request_of(JobId id) const { return rig_.state.find_job(id)->demand->request; }
   static Time end_of(const Request& request, Time start) {
     return start + Seconds{std::llround(*request.limits.walltime)};
   }
@@ -82,7 +82,7 @@ class Reference {
   const Rig& rig_;
 };
 
-JobId submit_as(Rig& rig, const std::string& owner, Request request, Job job = {}) {
+JobId submit_as(Rig& rig, const std::string& owner, Request request, Proposal job = {}) {
   job.demand = {.owner = owner, .queue = "batch", .request = std::move(request)};
   rig.apply(event::Submit{std::move(job)});
   return JobId{rig.state.next_job - 1};
@@ -223,7 +223,7 @@ TEST_CASE("fair share puts the user who has had less first, until that fades") {
   rig.now += 60s;
   submit_as(rig, "bob", slots(1));
   end_run(rig, rig.state.runs.begin()->first);
-  CHECK(rig.state.find_job(rig.state.runs.begin()->first.job)->demand.owner == expected);
+  CHECK(rig.state.find_job(rig.state.runs.begin()->first.job)->demand->owner == expected);
 }
 
 TEST_CASE("a lent node takes no job that would outlast it") {

@@ -50,7 +50,7 @@ class Exercise {
     std::map<NodeId, std::uint64_t> gpus;
     Amount licences = 0;
     for (const auto& [key, run] : rig_.state.runs) {
-      const Request& request = rig_.state.find_job(key.job)->demand.request;
+      const Request& request = rig_.state.find_job(key.job)->demand->request;
       licences += static_cast<Amount>(request.job_wide.size());
       for (const Share& share : run.allocation.shares) {
         const Node& node = rig_.state.machines.at(share.node).node;
@@ -74,7 +74,7 @@ class Exercise {
     }
     for (const auto& [key, run] : rig_.state.runs) {
       for (const auto& [meter, amount] :
-           Tab(restored.layout(), restored.find_job(key.job)->demand, run.allocation).amounts)
+           Tab(restored.layout(), *restored.find_job(key.job)->demand, run.allocation).amounts)
         REQUIRE(restored.ledger().gauge(meter).releases == rig_.state.ledger().gauge(meter).releases);
     }
   }
@@ -86,7 +86,7 @@ class Exercise {
                                 dice_.between(0, 3) * gibibyte, dice_.chance(0.1) ? 1U : 0U}},
                     .spread = static_cast<Spread>(dice_.between(0, 3))};
     if (dice_.chance(0.3)) request.job_wide["licence"] = 1;
-    Job job;
+    Proposal job;
     if (dice_.chance(0.3)) job.description.array = ArraySpec{1, 1, IndexSet::first_n(4)};
     if (dice_.chance(0.3) && !rig_.state.jobs.empty()) {
       job.dependencies = {{static_cast<Dependency::On>(dice_.between(0, 4)), dice_.one_of(rig_.state.jobs).first}};

@@ -18,7 +18,10 @@ TEST_CASE("index sets behave like plain sets") {
       const IndexSet other = IndexSet::from({{first, first + dice.between(0, 6)}, {45, 45 + dice.between(0, 2)}});
       const bool adds = dice.chance(0.6);
       set = adds ? set | other : set - other;
-      for (const Index index : other.elements()) adds ? void(plain.insert(index)) : void(plain.erase(index));
+      for (const Index index : other.elements()) {
+        if (adds) plain.insert(index);
+        if (!adds) plain.erase(index);
+      }
     }
     REQUIRE(set.elements() == std::vector(plain.begin(), plain.end()));
     REQUIRE(set.size() == plain.size());

@@ -30,7 +30,7 @@ struct Rig {
     apply(event::Reconfigure{.site = std::move(site)});
   }
 
-  JobId submit(Request request, Job job = {}) {
+  JobId submit(Request request, Proposal job = {}) {
     const JobId id{state.next_job};
     job.demand = {.owner = "ada", .queue = "batch", .request = std::move(request)};
     apply(event::Submit{std::move(job)});

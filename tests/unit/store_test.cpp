@@ -37,6 +37,27 @@ TEST_CASE("old history goes with its scripts, and its numbers are not used again
   CHECK(store.load().value().next_job == 3);
 }
 
+TEST_CASE("a finished job that has been read is not remembered past a change") {
+  Store store(":memory:");
+  const JobId id{1};
+  const Time end{Seconds{5}};
+  store.put(Job{.id = id, .ended = end});
+  store.commit();
+  CHECK(store.job(id)->remark.empty());
+  CHECK(store.past_runs(id, {0, 0}).empty());
+  store.put(Run{.key = {id, 0, 1}, .ended = end});
+  CHECK(store.past_runs(id, {0, 0}).size() == 1);
+  store.put(Job{.id = id, .ended = end, .remark = "changed"});
+  CHECK(store.job(id)->remark == "changed");
+  CHECK(store.past_runs(id, {0, 0}).size() == 1);
+  CHECK(store.past_runs(id, {1, 1}).empty());
+  store.roll_back();
+  CHECK(store.job(id)->remark.empty());
+  CHECK(store.past_runs(id, {0, 0}).empty());
+  store.forget(id);
+  CHECK_FALSE(store.job(id));
+}
+
 TEST_CASE("only the missing migrations run, and a later format is refused") {
   Database database(":memory:");
   migrate(database);
@@ -53,9 +74,12 @@ TEST_CASE("a database of format 1 opens whole") {
   Database(path).script(read_file(FIXTURES "/format-1.sql"));
   Store store(path);
   const Snapshot snapshot = store.load().value();
-  const Job finished = store.job(JobId{1}).value();
+  std::vector<Job> jobs;
+  snapshot.for_each_job([&](Job job) { jobs.push_back(std::move(job)); });
+  const Description description = store.description(jobs.at(0).id);
+  const Job finished = *store.job(JobId{1});
   const std::vector<Run> runs = store.past_runs(JobId{1}, {0, 0});
-  const std::string script = store.blob(snapshot.jobs.at(0).script);
+  const std::string script = store.blob(jobs.at(0).script);
   for (const char* suffix : {"", "-wal"}) std::filesystem::remove(path + suffix);
 
   CHECK(snapshot.next_job == 4);
@@ -65,20 +89,23 @@ TEST_CASE("a database of format 1 opens whole") {
   CHECK(snapshot.nodes.at(1).note == "bad fan");
   CHECK(finished.ended.has_value());
   CHECK(runs.at(0).outcome.exit_code == 3);
+  CHECK(description.name == jobs.at(0).outline.name);
+  CHECK(description.resources.contains("nodes"));
   CHECK(script == "echo held\n");
-  CHECK(snapshot.jobs.at(0).demand.request.chunks.at(0).where.operands.at(0).kind == Condition::Kind::label);
-  CHECK(snapshot.jobs.at(0).has_hold(Hold::user, 2));
-  CHECK(snapshot.jobs.at(1).description.dialect == Dialect::sge);
-  CHECK(snapshot.jobs.at(1).demand.request.sets.by == SetChoice::By::environment);
-  CHECK(snapshot.jobs.at(1).dependencies.at(0).on == Dependency::On::end);
+  CHECK(jobs.at(0).demand->request.chunks.at(0).where.operands.at(0).kind == Condition::Kind::label);
+  CHECK(jobs.at(0).has_hold(Hold::user, 2));
+  CHECK(jobs.at(1).outline.dialect == Dialect::sge);
+  CHECK(jobs.at(1).demand->request.sets.by == SetChoice::By::environment);
+  CHECK(jobs.at(1).dependencies.at(0).on == Dependency::On::end);
 }
 
 TEST_CASE("numbers survive encoding") {
   for (const int priority : {0, 1, -1, -33, -129, -32769, 1 << 30, -(1 << 30)}) {
-    const Job job{
-        .order = 1ULL << 60U, .demand = {.priority = priority}, .submitted = Time{Milliseconds{priority * 1001LL}}};
+    const Job job{.order = 1ULL << 60U,
+                  .demand = std::make_shared<Demand>(Demand{.priority = priority}),
+                  .submitted = Time{Milliseconds{priority * 1001LL}}};
     const Job read = decode<Job>(encode(job));
-    CHECK(std::tie(read.order, read.demand.priority, read.submitted) == std::tie(job.order, priority, job.submitted));
+    CHECK(std::tie(read.order, read.demand->priority, read.submitted) == std::tie(job.order, priority, job.submitted));
   }
 }
 

@@ -1,0 +1,31 @@
+#pragma once
+
+// The ways in which Grid Engine's commands name jobs.
+
+#include "compat/jobs.hpp"
+
+namespace oneq::sge {
+
+/// Some tasks of a live job.
+struct Selection {
+  JobId job{};
+  /// Absent for the whole job.
+  std::optional<IndexSet> tasks;
+};
+
+/// The live jobs that a word names: `7`, `7.2-4`, a name or a pattern. Names reach only `users`' jobs.
+std::vector<Selection> select_jobs(const Command& command, const std::string& word, const Names& users);
+
+/// `-u` with `$user` filled in, or the caller.
+Names users_named(const Command& command, const Options& options);
+
+/// Operands may also be joined by commas.
+Names listed_operands(const Options& options);
+
+using OnSelected = std::function<void(Command&, const Job&, const Selection&)>;
+
+/// Acts on the jobs that operands and `-u` and `-t` name, and reports those that are missing or not the caller's.
+/// All but the first slice of them are left to later steps.
+void for_each_selected(Command& command, const Options& options, OnSelected act);
+
+}  // namespace oneq::sge
