@@ -2,13 +2,10 @@
 
 #include <functional>
 
-#include "daemon/agent/process_tree.hpp"
-#include "daemon/agent/relay.hpp"
-#include "daemon/agent/workspace.hpp"
+#include "daemon/agent/channels.hpp"
+#include "daemon/agent/usage_watch.hpp"
 
 namespace oneq {
-
-using Instant = std::chrono::steady_clock::time_point;
 
 /// What an attempt needs of the supervisor that runs it.
 class Supervision {
@@ -16,6 +13,7 @@ class Supervision {
   virtual ~Supervision() = default;
   /// Waits until a message, a child's end, one of `descriptors` or the deadline comes, and passes messages on.
   virtual void wait(std::vector<pollfd> descriptors, std::optional<Instant> deadline) = 0;
+  /// The same object for whichever agent is at its other end.
   virtual BlockingLink& agent() = 0;
   virtual void note_progress(const Progress& progress) = 0;
 };
@@ -31,6 +29,13 @@ class Attempt {
   void handle(Message message);
 
  private:
+  struct Undelivered {
+    std::string kept_in;
+    int stream = 0;
+    Destination destination;
+    std::string reason;
+  };
+
   bool run_steps_before();
   void run_steps_after();
   /// Empty if the step is optional and absent.
@@ -41,32 +46,25 @@ class Attempt {
   /// An outpost's counterpart of `run_main`.
   void stand_by();
   void begin();
-  pid_t start(const Program& program);
   /// Starts a process that opens the job's output files, and keeps the output elsewhere if it cannot.
   pid_t with_job_files(const std::function<pid_t()>& start_process);
   /// Keeps output here, for the courier, if its folder is not the one that the submitter sees.
   void divert_unshared_output();
   void keep_for_later(int stream, std::string reason);
   void deliver_late();
-  bool send_by_courier(const std::string& file, int stream);
+  bool deliver(const Undelivered& output);
   /// Appends to the job's output or error.
   void say(int stream, const std::string& text);
   /// Adds to what the job's record says.
   void remark(const std::string& text);
 
-  void start_task(const StartTask& order);
-  void read_output(const StartTask& order);
   /// Gives the commands that read the job's output a moment to take the rest.
   void finish_readers();
-  [[nodiscard]] bool has_readers() const;
-  /// False if the channel has never been used.
-  bool repeat_on(std::uint64_t channel);
-  void close_channel(std::uint64_t channel);
+  void lose_command(std::uint64_t channel);
   void signal(const SignalRun& order);
   void perform(const Method& method, int usual_signal);
   void stop(const Termination& termination);
   void enforce_limits();
-  void exceed(Outcome::Cause cause, std::string_view limit, const std::string& used, const std::string& allowed);
   void end_all_processes();
 
   Outcome await();
@@ -78,39 +76,21 @@ class Attempt {
   Launch launch_;
   Supervision& supervision_;
   Workspace workspace_;
-  ProcessTree processes_;
+  Channels channels_;
+  UsageWatch watch_;
   Report report_;
-  /// As of the last sample; `report_` counts the CPU time of ended processes only.
-  Usage sampled_;
-  Amount sampled_memory_ = 0;
   /// The process that the attempt is waiting for, and how it ended.
   pid_t awaited_ = 0;
   std::optional<Outcome> awaited_outcome_;
-  std::map<std::uint64_t, Relay> relays_;
-  /// How the processes of closed channels ended, for a command that missed it.
-  std::map<std::uint64_t, Outcome> closed_;
-  ByName<UsedElsewhere> elsewhere_;
-  /// By channel.
-  std::map<std::uint64_t, std::string> task_hosts_;
-  /// By channel: orders to read the output, which wait until it is settled where that goes.
-  std::map<std::uint64_t, StartTask> early_readers_;
-  struct Undelivered {
-    std::string kept_in;
-    int stream = 0;
-    Destination destination;
-    std::string reason;
-  };
   std::vector<Undelivered> undelivered_;
+  /// Why a limit ended the job.
   std::string notice_;
 
-  Instant began_;
-  Instant next_sample_;
   std::optional<Instant> kill_at_;
   std::optional<Instant> suspend_at_;
   bool main_is_running_ = false;
   bool stopping_ = false;
   bool suspended_ = false;
-  bool warned_ = false;
 };
 
 }  // namespace oneq

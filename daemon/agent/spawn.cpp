@@ -62,7 +62,7 @@ class Child {
     const pid_t child =
         ::clone([](void* self) -> int { static_cast<Child*>(self)->run(); }, stack.data() + stack.size(),
                 SIGCHLD | (changes_user ? 0 : CLONE_VM | CLONE_VFORK), this);
-    if (child < 0) throw SpawnFailure{Stage::exec, "can't start a process: " + error_text(errno)};
+    if (child < 0) throw SpawnFailure(Stage::exec, "can't start a process: " + error_text(errno));
     news.write_end = {};
     Failure failure;
     if (::read(news.read_end.get(), &failure, sizeof failure) > 0) throw explain(failure);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/accounts.hpp"
+#include "model/refusal.hpp"
 #include "protocol/launch.hpp"
 
 namespace oneq {
@@ -24,11 +25,12 @@ struct Spawn {
   int output_reader = -1;
 };
 
-struct SpawnFailure {
+struct SpawnFailure : Refusal {
   /// The first three are the streams, by number.
   enum class Stage { input, output, error, identity, folder, exec };
-  Stage stage = Stage::exec;
-  std::string message;
+
+  SpawnFailure(Stage failed, const std::string& message) : Refusal(message), stage(failed) {}
+  Stage stage;
 };
 
 /// The new process leads a session of its own. Every path is opened after it has become the user.
