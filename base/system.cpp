@@ -119,7 +119,7 @@ std::string read_all(int descriptor, const std::string& name) {
 }
 
 std::string start_of_file(const Descriptor& file) {
-  std::string text(std::clamp<off_t>(::lseek(file.get(), 0, SEEK_END), 0, 1U << 20U), '\0');
+  std::string text(std::clamp<off_t>(::lseek(file.get(), 0, SEEK_END), 0, max_excerpt_size), '\0');
   text.resize(std::max<ssize_t>(::pread(file.get(), text.data(), text.size(), 0), 0));
   return text;
 }

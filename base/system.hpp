@@ -53,10 +53,11 @@ std::string random_hex(std::size_t bytes);
 
 /// Files and scripts larger than this are refused.
 inline constexpr std::size_t max_file_size = 16U << 20U;
+inline constexpr std::size_t max_excerpt_size = 1U << 20U;
 
 Descriptor open_file(const std::string& path, int flags, mode_t mode = 0600);
 std::string read_all(int descriptor, const std::string& name);
-/// Its first megabyte, wherever it has been read or written up to.
+/// Up to `max_excerpt_size` of it, wherever it has been read or written up to.
 std::string start_of_file(const Descriptor& file);
 std::string read_file(const std::string& path);
 std::optional<std::string> read_file_if_present(const std::string& path);

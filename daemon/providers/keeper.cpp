@@ -79,12 +79,10 @@ std::uint32_t orders_wanted(const Provider& provider, const Survey& survey) {
 }  // namespace
 
 Keeper::Keeper(Loop& loop, Backend& backend, const Provider& provider, Turn turn)
-    : loop_(loop),
-      backend_(backend),
-      turn_(std::move(turn)),
+    : backend_(backend),
       source_(source_of(provider.kind)),
       name_(provider.name),
-      patience_(provider.terms.call_timeout) {}
+      calls_(loop, backend.store(), provider, std::move(turn)) {}
 
 const Machine* Keeper::machine_of(const Lease& lease) const {
   const std::optional<NodeId> id = backend_.state().node_names.find_exact(lease.node);
@@ -172,8 +170,11 @@ std::optional<Time> Keeper::act(Provider& provider, const Survey& survey, Time n
   }
   if (fresh_count_ && wanted > 0 && provider.obstacle.empty()) {
     provider.awaits_list = true;
-    if (source_.grow != nullptr) plan_growth(wanted, now);
-    for (std::uint32_t left = source_.request != nullptr ? wanted : 0; left > 0; --left) plan_request(provider, now);
+    if (source_.grow != nullptr) {
+      plan_growth(wanted, now);
+    } else {
+      for (std::uint32_t ordered = 0; ordered < wanted; ++ordered) plan_request(provider, now);
+    }
     wanted = 0;
   }
   fresh_count_.reset();
@@ -193,7 +194,11 @@ std::optional<Time> Keeper::act(Provider& provider, const Survey& survey, Time n
     return due_;
   }
   plan_releases(provider, now);
-  needs_list ? wake_by(list_at) : hurry();
+  if (needs_list) {
+    wake_by(list_at);
+  } else {
+    hurry();
+  }
   return due_;
 }
 
@@ -204,16 +209,16 @@ void Keeper::plan_list() {
     list_interval_ = std::min(list_interval_ + std::max(list_interval_ / 2, 1s), longest_list_interval);
   };
   is_listing_ = true;
-  planned_.push_back({source_.list,
-                      [this, note](Provider& current, const std::string& output, Time now) {
-                        const Listing listing = source_.read_list(current, output);
-                        note(true, now);
-                        take_list(current, listing, now);
-                      },
-                      [note](Provider& current, const std::string& why, Time now) {
-                        note(false, now);
-                        note_error(current, "cannot list the machines: " + why, now);
-                      }});
+  calls_.plan({source_.list,
+               [this, note](Provider& current, const std::string& output, Time now) {
+                 const Listing listing = source_.read_list(current, output);
+                 note(true, now);
+                 take_list(current, listing, now);
+               },
+               [note](Provider& current, const std::string& why, Time now) {
+                 note(false, now);
+                 note_error(current, "cannot list the machines: " + why, now);
+               }});
 }
 
 void Keeper::take_list(Provider& provider, const Listing& listing, Time now) {
@@ -282,17 +287,16 @@ bool Keeper::take_entry(Provider& provider, Lease& lease, const Listing::Entry* 
 void Keeper::plan_growth(std::uint32_t count, Time now) {
   log("provider {} orders {} more", name_, count);
   hurry();
-  planned_.push_back(
-      {[this, total = *fresh_count_ + count](const Provider& current) { return source_.grow(current, total); },
-       [this, now](Provider& /*current*/, const std::string& /*output*/, Time /*end*/) { grown_at_ = now; },
-       [now](Provider& current, const std::string& why, Time end) {
-         count_failure(current, now, "cannot order machines: " + why, end);
-       }});
+  calls_.plan({[this, total = *fresh_count_ + count](const Provider& current) { return source_.grow(current, total); },
+               [this, now](Provider& /*current*/, const std::string& /*output*/, Time /*end*/) { grown_at_ = now; },
+               [now](Provider& current, const std::string& why, Time end) {
+                 count_failure(current, now, "cannot order machines: " + why, end);
+               }});
 }
 
 void Keeper::plan_request(Provider& provider, Time now) {
   Registry registry(backend_.store());
-  Lease lease{.ordered = now, .expected = now + 2 * patience_};
+  Lease lease{.ordered = now, .expected = now + 2 * calls_.patience()};
   do {
     lease.node = provider.node_name(std::to_string(provider.next_number++));
   } while (lease_of(provider, lease.node) != nullptr || machine_of(lease) != nullptr || registry.member(lease.node));
@@ -300,77 +304,39 @@ void Keeper::plan_request(Provider& provider, Time now) {
   lease.token = TokenText::parse(token).id;
   log("provider {} orders {}", name_, lease.node);
   hurry();
-  planned_.push_back({[this, node = lease.node, token = std::move(token)](const Provider& current) {
-                        return source_.request(current, backend_.home(),
-                                               context_for(current, backend_.state().site, node, token));
-                      },
-                      {},
-                      [this, node = lease.node](Provider& current, const std::string& why, Time end) {
-                        Lease* failed = lease_of(current, node);
-                        if (failed == nullptr || failed->phase != Phase::coming || machine_of(*failed) != nullptr)
-                          return;
-                        count_failure(current, failed->ordered, "cannot order a machine: " + why, end);
-                        // It may exist all the same, which the next list shows.
-                        failed->expected = {};
-                        retire(*failed, "its order failed");
-                      }});
+  calls_.plan({[this, node = lease.node, token = std::move(token)](const Provider& current) {
+                 return source_.request(current, backend_.home(),
+                                        context_for(current, backend_.state().site, node, token));
+               },
+               {},
+               [this, node = lease.node](Provider& current, const std::string& why, Time end) {
+                 Lease* failed = lease_of(current, node);
+                 if (failed == nullptr || failed->phase != Phase::coming || machine_of(*failed) != nullptr) return;
+                 count_failure(current, failed->ordered, "cannot order a machine: " + why, end);
+                 // It may exist all the same, which the next list shows.
+                 failed->expected = {};
+                 retire(*failed, "its order failed");
+               }});
   provider.leases.push_back(std::move(lease));
 }
 
 void Keeper::plan_releases(const Provider& provider, Time now) {
   for (const Lease& lease : provider.leases) {
     if (lease.phase != Phase::leaving || lease.handle.empty()) continue;
-    if (planned_.size() + calls_.size() >= most_releases_at_once) return;
+    if (calls_.count() >= most_releases_at_once) return;
     Time& due = release_at_[lease.node];
     if (now < due) continue;
     // For as long as it is listed, it is released again now and then.
-    due = now + patience_ + 5min;
-    planned_.push_back({[this, lease](const Provider& current) { return source_.release(current, lease); },
-                        [this](Provider& /*current*/, const std::string& output, Time /*end*/) {
-                          if (source_.read_release != nullptr) source_.read_release(output);
-                        },
-                        [this, node = lease.node](Provider& current, const std::string& why, Time end) {
-                          note_error(current, fmt::format("cannot release {}: {}", node, why), end);
-                          release_at_[node] = end + list_interval_;
-                        }});
+    due = now + calls_.patience() + 5min;
+    calls_.plan({[this, lease](const Provider& current) { return source_.release(current, lease); },
+                 [this](Provider& /*current*/, const std::string& output, Time /*end*/) {
+                   if (source_.read_release != nullptr) source_.read_release(output);
+                 },
+                 [this, node = lease.node](Provider& current, const std::string& why, Time end) {
+                   note_error(current, fmt::format("cannot release {}: {}", node, why), end);
+                   release_at_[node] = end + list_interval_;
+                 }});
   }
-}
-
-void Keeper::start_calls() {
-  const std::optional<Provider> provider = planned_.empty() ? std::nullopt : ProviderBook(backend_.store()).find(name_);
-  for (Call& call : std::exchange(planned_, {})) {
-    if (!provider) return;
-    try {
-      Errand errand = call.errand(*provider);
-      const std::uint64_t id = next_call_++;
-      calls_.try_emplace(id, loop_, ProgramRun::Request{std::move(errand.words), std::move(errand.input), patience_},
-                         [this, id, call](const ProgramRun::Result& result) {
-                           calls_.erase(id);
-                           turn_([&] { finish(call, result); });
-                         });
-    } catch (const std::runtime_error& error) {
-      turn_([&] { finish(call, {.failure = error.what()}); });
-    }
-  }
-}
-
-void Keeper::finish(const Call& call, const ProgramRun::Result& result) {
-  constexpr std::size_t most_output = 1U << 20U;
-  ProviderBook book(backend_.store());
-  std::optional<Provider> provider = book.find(name_);
-  if (!provider) return;
-  const Time now = current_time();
-  try {
-    // A web service says in its answer what was wrong.
-    const std::string said = one_line(cut(trim(result.output), '\n').first);
-    if (!result.failure.empty())
-      refuse("{}{}", result.failure, result.failure.ends_with(said) ? "" : "; it answered: " + said);
-    if (result.output.size() >= most_output) refuse("the answer is longer than the limit of 1 MB");
-    if (call.on_success) call.on_success(*provider, result.output, now);
-  } catch (const Refusal& refusal) {
-    call.on_failure(*provider, refusal.what(), now);
-  }
-  book.put(*provider);
 }
 
 }  // namespace oneq

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "compat/command.hpp"
-#include "daemon/io/program_run.hpp"
-#include "daemon/providers/sources/source.hpp"
+#include "daemon/providers/calls.hpp"
 #include "daemon/providers/survey.hpp"
 
 namespace oneq {
@@ -13,8 +12,7 @@ namespace oneq {
 /// at any point neither leaks a machine nor orders one twice. What is only in memory here is timing.
 class Keeper {
  public:
-  /// Runs an action in the server's turn, after which the providers are reviewed.
-  using Turn = std::function<void(const std::function<void()>&)>;
+  using Turn = ProviderCalls::Turn;
 
   Keeper(Loop& loop, Backend& backend, const Provider& provider, Turn turn);
 
@@ -25,19 +23,12 @@ class Keeper {
   /// Gives back what is idle, and plans the calls to the provider. Returns when it next has something to do.
   std::optional<Time> act(Provider& provider, const Survey& survey, Time now);
   /// For after the commit of what `act` did.
-  void start_calls();
+  void start_calls() { calls_.start_planned(); }
   /// If that commit fails.
-  void forget_planned_calls() { planned_.clear(); }
-  [[nodiscard]] bool is_calling() const { return !planned_.empty() || !calls_.empty(); }
+  void forget_planned_calls() { calls_.forget_planned(); }
+  [[nodiscard]] bool is_calling() const { return calls_.count() > 0; }
 
  private:
-  struct Call {
-    /// A refusal from either of these two counts as the call's failure.
-    std::function<Errand(const Provider&)> errand;
-    std::function<void(Provider&, const std::string& output, Time now)> on_success;
-    std::function<void(Provider&, const std::string& why, Time now)> on_failure;
-  };
-
   [[nodiscard]] const Machine* machine_of(const Lease& lease) const;
   void welcome(Provider& provider, Lease& lease, const Machine& machine, Time now);
   /// Takes its node out, if it has one, and keeps it from coming back.
@@ -53,17 +44,11 @@ class Keeper {
   void plan_growth(std::uint32_t count, Time now);
   void plan_request(Provider& provider, Time now);
   void plan_releases(const Provider& provider, Time now);
-  void finish(const Call& call, const ProgramRun::Result& result);
 
-  Loop& loop_;
   Backend& backend_;
-  Turn turn_;
   const Source& source_;
   std::string name_;
-  Seconds patience_;
-  std::vector<Call> planned_;
-  std::map<std::uint64_t, ProgramRun> calls_;
-  std::uint64_t next_call_ = 0;
+  ProviderCalls calls_;
 
   std::set<std::string> worked_;
   ByName<Time> idle_since_;
