@@ -9,6 +9,7 @@
 #include "daemon/agent/examination.hpp"
 #include "daemon/agent/hardware.hpp"
 #include "daemon/agent/virtual_names.hpp"
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 #include "model/names.hpp"
 #include "model/refusal.hpp"

@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "base/system.hpp"
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "model/names.hpp"
 
 namespace oneq {

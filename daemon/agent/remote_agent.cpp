@@ -9,7 +9,7 @@
 #include "base/folders.hpp"
 #include "daemon/agent/command_proxy.hpp"
 #include "daemon/agent/supervisor.hpp"
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "model/token_text.hpp"
 
 namespace oneq {

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 #include "model/names.hpp"
 

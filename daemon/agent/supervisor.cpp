@@ -12,6 +12,7 @@
 
 #include "daemon/agent/attempt.hpp"
 #include "daemon/agent/control_group.hpp"
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 #include "encoding/tokens.hpp"
 

@@ -1,6 +1,6 @@
 #include "daemon/io/connection.hpp"
 
-#include <sys/socket.h>
+#include <array>
 
 #include "encoding/tokens.hpp"
 
@@ -112,18 +112,5 @@ void Connection::expect_eager_reader() { engine_->transport->expect_eager_reader
 std::size_t Connection::unsent() const { return engine_->writing.size() + engine_->queued.size(); }
 
 const std::string& Connection::failure() const { return engine_->failure; }
-
-std::unique_ptr<Watch> accept_users(Loop& loop, Descriptor listener, std::function<void(Descriptor, uid_t)> action) {
-  return std::make_unique<Watch>(loop, std::move(listener), [action = std::move(action)](int listening) {
-    // Only so many at a time, so that a flood of them holds up nothing else.
-    for (int taken = 0; taken < 64; ++taken) {
-      Descriptor socket(::accept4(listening, nullptr, nullptr, SOCK_CLOEXEC));
-      if (!socket) return;
-      ucred peer{};
-      socklen_t size = sizeof peer;
-      if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) action(std::move(socket), peer.uid);
-    }
-  });
-}
 
 }  // namespace oneq

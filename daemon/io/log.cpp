@@ -1,10 +1,14 @@
+#include "daemon/io/log.hpp"
+
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/io/process.hpp"
+#include <algorithm>
+
+#include "base/system.hpp"
 
 namespace oneq {
 namespace {
@@ -23,7 +27,11 @@ class LevelMark final : public spdlog::custom_flag_formatter {
 
   void format(const spdlog::details::log_msg& message, const std::tm& /*time*/, spdlog::memory_buf_t& line) override {
     const bool is_problem = message.level >= spdlog::level::warn;
-    line.append(std::string_view(for_journal_ ? (is_problem ? "<4>" : "<6>") : (is_problem ? "warning: " : "")));
+    if (for_journal_) {
+      line.append(std::string_view(is_problem ? "<4>" : "<6>"));
+    } else if (is_problem) {
+      line.append(std::string_view("warning: "));
+    }
   }
   [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
     return std::make_unique<LevelMark>(for_journal_);

@@ -1,15 +1,9 @@
 #include "daemon/io/loop.hpp"
 
-#include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
 
-#include "daemon/io/connection.hpp"
 #include "daemon/io/engine.hpp"
 
 namespace oneq {
@@ -90,40 +84,6 @@ Watch::Watch(Loop& loop, Descriptor descriptor, std::function<void(int)> action)
 Watch::~Watch() {
   error_code ignored;
   engine_->descriptor.close(ignored);
-}
-
-namespace {
-
-class UnixTransport final : public Transport {
- public:
-  UnixTransport(Loop& loop, Descriptor connected)
-      : socket_(loop.engine().context, asio::local::stream_protocol(), connected.release()) {}
-
-  void open(Done done) override { done({}, 0); }
-  void read(std::span<char> block, Done done) override {
-    socket_.async_read_some(asio::buffer(block.data(), block.size()), Telling{std::move(done)});
-  }
-  void write(std::string_view bytes, Done done) override {
-    asio::async_write(socket_, asio::buffer(bytes), Telling{std::move(done)});
-  }
-  void close() override {
-    error_code ignored;
-    socket_.close(ignored);
-  }
-
- private:
-  struct Telling {
-    void operator()(const error_code& error, std::size_t size) const { done(error ? error.message() : "", size); }
-    Done done;
-  };
-
-  asio::local::stream_protocol::socket socket_;
-};
-
-}  // namespace
-
-std::unique_ptr<Transport> unix_transport(Loop& loop, Descriptor socket) {
-  return std::make_unique<UnixTransport>(loop, std::move(socket));
 }
 
 }  // namespace oneq

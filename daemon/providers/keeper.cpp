@@ -1,7 +1,7 @@
 #include "daemon/providers/keeper.hpp"
 
 #include "compat/hosts.hpp"
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "db/providers.hpp"
 #include "model/token_text.hpp"
 #include "parsers/values.hpp"

@@ -1,7 +1,7 @@
 #include "daemon/providers/providers.hpp"
 
 #include "compat/reasons.hpp"
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "db/providers.hpp"
 
 namespace oneq {

@@ -1,6 +1,7 @@
 #include "daemon/server/gate.hpp"
 
 #include "compat/hosts.hpp"
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 
 namespace oneq {

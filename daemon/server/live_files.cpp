@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "encoding/encoding.hpp"
 #include "parsers/maui.hpp"
 

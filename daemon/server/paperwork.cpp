@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 
 namespace oneq {

@@ -6,7 +6,7 @@
 #include <boost/url/parse.hpp>
 #include <deque>
 
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "daemon/io/tcp.hpp"
 #include "model/names.hpp"
 #include "model/refusal.hpp"
