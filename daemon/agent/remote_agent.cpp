@@ -8,47 +8,16 @@
 
 #include "base/folders.hpp"
 #include "daemon/agent/command_proxy.hpp"
+#include "daemon/agent/credentials.hpp"
 #include "daemon/agent/supervisor.hpp"
 #include "daemon/io/log.hpp"
-#include "model/token_text.hpp"
+#include "model/names.hpp"
+#include "model/refusal.hpp"
 
 namespace oneq {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// Who this machine is in its cluster. It is on disk before it is first used, so a lost answer does no harm.
-struct Credentials {
-  std::string name;
-  std::string key;
-  std::string fingerprint;
-  /// The latest that it has seen. A server with an earlier one has been replaced.
-  std::uint64_t epoch = 0;
-
-  static std::string path(const Home& home) { return home.agent_folder() + "/key"; }
-
-  static Credentials of(const Home& home, const JoinOptions& options) {
-    const Names stored = split(read_file_if_present(path(home)).value_or(""), " \n");
-    const std::string fingerprint = options.token.empty() ? "" : TokenText::parse(options.token).fingerprint;
-    if (stored.size() == 4 && stored[3] != "0") {
-      if (!options.name.empty() && !same_host(options.name, stored[0]))
-        refuse("{} has joined as {}; give {} an ONEQ_HOME of its own", home.path, stored[0], options.name);
-      if (!fingerprint.empty() && fingerprint != stored[2])
-        refuse("this machine belongs to another cluster than the token does; to leave that, remove {}",
-               home.agent_folder());
-      return {stored[0], stored[1], stored[2], std::stoull(stored[3])};
-    }
-    if (fingerprint.empty()) refuse("this machine has not joined yet, so it needs --token-file");
-    Credentials made{options.name.empty() ? host_name() : options.name, stored.size() == 4 ? stored[1] : random_hex(32),
-                     fingerprint};
-    made.save(home);
-    return made;
-  }
-
-  void save(const Home& home) const {
-    replace_file(path(home), fmt::format("{} {} {} {}\n", name, key, fingerprint, epoch));
-  }
-};
 
 class RemoteAgent {
  public:
@@ -56,22 +25,24 @@ class RemoteAgent {
       : home_(home),
         options_(options),
         on_briefing_(std::move(on_briefing)),
-        credentials_(Credentials::of(home, options)),
+        credentials_(Credentials::of(home, options.name, options.token)),
         dialer_(loop_, credentials_.fingerprint),
         agent_(loop_, home, options.machine),
         proxy_(loop_, home, dialer_),
         redial_(loop_, [this] { dial(); }),
-        deadline_(loop_, [this] { leaving_ ? loop_.stop() : hang_up("no answer"); }),
+        deadline_(loop_, [this] { hang_up("no answer"); }),
         expiry_(loop_, [this] { leave(); }),
         loneliness_(loop_, [this] { give_up(); }) {}
 
-  void run() {
+  /// True if the machine has left the cluster, so that no later agent will look after its jobs.
+  bool run() {
     loop_.on_termination([this] { leave(); });
     if (options_.machine.lifetime) expiry_.fire_in(*options_.machine.lifetime);
     dial();
     loop_.run();
     ::unlink(home_.socket().c_str());
     if (!refusal_.empty()) refuse("{}", refusal_);
+    return left_cluster_;
   }
 
  private:
@@ -106,7 +77,7 @@ class RemoteAgent {
     deadline_.cancel();
     // A thousand agents that lost their server together should not come back together.
     const auto longest = std::min<std::int64_t>(std::int64_t{50} << std::min<std::size_t>(failures_++, 6), 2000);
-    tries_ += std::exchange(joined_, false) ? 0 : 1;
+    if (!std::exchange(joined_, false)) ++tries_;  // the server that has just been lost is tried first
     redial_.fire_in(Milliseconds{std::uniform_int_distribution(longest / 2, longest)(dice_)});
   }
 
@@ -141,8 +112,8 @@ class RemoteAgent {
     if (dismissed.for_now) return hang_up(dismissed.reason);
     if (dismissed.for_good) {
       log("{}", dismissed.reason);
-      ::unlink(Credentials::path(home_).c_str());
-      left_cluster = true;
+      Credentials::forget(home_);
+      left_cluster_ = true;
     } else {
       refusal_ = fmt::format("{} refused {}: {}", address(), credentials_.name, dismissed.reason);
     }
@@ -151,9 +122,9 @@ class RemoteAgent {
 
   /// A transient machine that is being shut down takes its jobs with it. Any other leaves them for its next agent.
   void leave() {
-    left_cluster = options_.machine.is_transient;
+    left_cluster_ = options_.machine.is_transient;
     if (leaving_) return;
-    if (!left_cluster || !agent_.is_introduced()) return loop_.stop();
+    if (!left_cluster_ || !agent_.is_introduced()) return loop_.stop();
     leaving_ = true;
     deadline_.fire_in(10s);
     agent_.serve(nullptr);
@@ -168,11 +139,6 @@ class RemoteAgent {
     loop_.stop();
   }
 
- public:
-  /// No later agent will look after its jobs.
-  bool left_cluster = false;
-
- private:
   const Home& home_;
   const JoinOptions& options_;
   std::function<void(const Briefing&)> on_briefing_;
@@ -193,6 +159,7 @@ class RemoteAgent {
   std::string refusal_;
   bool joined_ = false;
   bool leaving_ = false;
+  bool left_cluster_ = false;
 };
 
 }  // namespace
@@ -204,12 +171,8 @@ void run_remote_agent(const Home& home, const JoinOptions& options,
   make_folder(home.path, ::geteuid() == 0 ? 0755 : 0700);
   const Descriptor lock = claim_agent_home(home, 3s);
   make_folder(home.site_scripts(), 0755);
-  bool left_cluster = false;
-  {
-    RemoteAgent agent(home, options, on_briefing);
-    agent.run();
-    left_cluster = agent.left_cluster;
-  }
+  // The agent must have let go of its supervisors before they are told to stop.
+  const bool left_cluster = RemoteAgent(home, options, on_briefing).run();
   if (left_cluster) end_all_attempts(home);
 }
 
