@@ -54,9 +54,12 @@ int guarded(char* why, std::size_t why_size, const Action& action) noexcept {
   } catch (const Failure& failure) {
     copy_out(failure.what(), why, why_size);
     return failure.error;
+  } catch (const std::bad_alloc& error) {
+    copy_out(error.what(), why, why_size);
+    return DRMAA_ERRNO_NO_MEMORY;
   } catch (const std::exception& error) {
     copy_out(error.what(), why, why_size);
-    return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? DRMAA_ERRNO_NO_MEMORY : DRMAA_ERRNO_INTERNAL_ERROR;
+    return DRMAA_ERRNO_INTERNAL_ERROR;
   }
 }
 
@@ -164,7 +167,10 @@ int drmaa_get_contact(char* contact, size_t size, char* why, size_t why_size) {
 }
 
 int drmaa_version(unsigned int* major, unsigned int* minor, char* why, size_t why_size) {
-  return guarded(why, why_size, [&] { std::tie(*required(major), *required(minor)) = std::pair(1, 0); });
+  return guarded(why, why_size, [&] {
+    *required(major) = 1;
+    *required(minor) = 0;
+  });
 }
 
 int drmaa_get_DRM_system(char* name, size_t size, char* why, size_t why_size) {

@@ -12,6 +12,10 @@ struct Bulk {
   std::int64_t first = 0;
   std::int64_t last = 0;
   std::int64_t step = 1;
+
+  [[nodiscard]] bool has(std::int64_t index) const {
+    return index >= first && index <= last && (index - first) % step == 0;
+  }
 };
 
 class JobTemplate {

@@ -159,10 +159,10 @@ void Session::reap(const Task& task) {
 
 Session::Task Session::task_named(const std::string& id) const {
   const auto [job, index] = cut(id, '.');
-  if (const Bulk* indices = is_job_number(job) ? find_in(jobs_, std::stoull(id)) : nullptr) {
-    const std::int64_t at = index.empty() ? 0 : is_job_number(index) ? std::stoll(std::string(index)) : -1;
-    if (at >= indices->first && at <= indices->last && (at - indices->first) % indices->step == 0)
-      return {std::stoull(id), at};
+  if (is_job_number(job) && (index.empty() || is_job_number(index))) {
+    const Task task{std::stoull(id), index.empty() ? 0 : std::stoll(std::string(index))};
+    const Bulk* indices = find_in(jobs_, task.first);
+    if (indices != nullptr && indices->has(task.second)) return task;
   }
   fail_with(DRMAA_ERRNO_INVALID_JOB, "\"{}\" is not the id of a job of this session", id);
 }

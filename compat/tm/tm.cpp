@@ -108,7 +108,10 @@ class TaskManager {
     Names request{"spawn", task.key, std::to_string(node), std::to_string(id)};
     request.insert(request.end(), words.begin(), words.end());
     task.request = std::make_shared<Errand>(std::move(request), std::move(environment));
-    return expect(task.request, "ok", [this, id, task, result](int /*nodes*/) { tasks_[*result = id] = task; });
+    return expect(task.request, "ok", [this, id, task, result](int /*nodes*/) {
+      *result = id;
+      tasks_[id] = task;
+    });
   }
 
   tm_event_t expect(std::shared_ptr<Errand> request, std::string word, std::function<void(int)> take) {
@@ -184,8 +187,9 @@ template <class Action>
 int with_task(tm_task_id id, std::initializer_list<const void*> results, const Action& action) {
   return with_manager(results, [&](TaskManager& manager, auto& /*lock*/) {
     const Task* task = manager.find(id);
-    if (task != nullptr) action(manager, *task);
-    return task != nullptr ? TM_SUCCESS : TM_ENOTFOUND;
+    if (task == nullptr) return TM_ENOTFOUND;
+    action(manager, *task);
+    return TM_SUCCESS;
   });
 }
 
@@ -252,5 +256,8 @@ int tm_poll(tm_event_t wanted, tm_event_t* event, int wait, int* error) {
 }
 
 int tm_finalize() {
-  return with_manager({}, [](TaskManager& /*manager*/, auto& /*lock*/) { return current.reset(), TM_SUCCESS; });
+  return with_manager({}, [](TaskManager& /*manager*/, auto& /*lock*/) {
+    current.reset();
+    return TM_SUCCESS;
+  });
 }

@@ -63,7 +63,8 @@ void NodeAgent::take_briefing(Briefing briefing) {
              before->health_interval != briefing_->health_interval) {
     health_check_.emplace(loop_, briefing_->health_check, briefing_->health_interval, [this](std::string fault) {
       fault_ = std::move(fault);
-      introduced_ ? tell(Health{*fault_}) : introduce_itself();
+      if (!introduced_) return introduce_itself();
+      tell(Health{*fault_});
     });
   }
   if (!fault_) return;  // no job comes before the first check
@@ -75,7 +76,7 @@ void NodeAgent::take_briefing(Briefing briefing) {
 void NodeAgent::start_work() {
   hardware_ = detect_hardware();
   for (const std::string& property : options_.properties) add_once(hardware_.properties, property);
-  if (options_.cores < hardware_.cores.size() && options_.cores) hardware_.cores.resize(*options_.cores);
+  if (options_.cores && *options_.cores < hardware_.cores.size()) hardware_.cores.resize(*options_.cores);
   hardware_.memory = std::min(hardware_.memory, options_.memory.value_or(hardware_.memory));
   if (briefing_->virtual_nodes) {
     hardware_.cores.clear();

@@ -112,7 +112,8 @@ void ProcessTree::kill_orphans(const Home& home, const RunKey& key, pid_t sessio
   const std::string mark = '\0' + name + '=' + value + '\0';
   // Stopped first, so that none can have a child that is missed.
   std::set<pid_t> found;
-  for (std::size_t before = 1; std::exchange(before, found.size()) != found.size();) {
+  for (bool found_more = true; found_more;) {
+    const std::size_t before = found.size();
     for (const pid_t id : all_ids()) {
       const std::optional<Process> process = read_process(id);
       if (!process || found.contains(id) || id == ::getpid()) continue;
@@ -120,6 +121,7 @@ void ProcessTree::kill_orphans(const Home& home, const RunKey& key, pid_t sessio
                           ('\0' + read_about(id, "environ")).find(mark) != std::string::npos;
       if (is_its && ::kill(id, SIGSTOP) == 0) found.insert(id);
     }
+    found_more = found.size() > before;
   }
   for (const pid_t id : found) ::kill(id, SIGKILL);
 }

@@ -92,8 +92,8 @@ void Relay::pass_input(BlockingLink& link) {
   input_->erase(0, written < 0 ? std::string::npos : written);
   if (!input_->empty()) return;
   input_.reset();
-  if (written >= 0)
-    link.send(Received{channel_, inputs_taken_});  // a process that has closed its input is sent no more
+  // A process that has closed its input is sent no more.
+  if (written >= 0) link.send(Received{channel_, inputs_taken_});
 }
 
 bool Relay::advance(BlockingLink& link) {

@@ -90,7 +90,10 @@ class Supervisor final : public Supervision {
 
   bool pass_on_messages() {
     bool any = false;
-    for (; std::optional<Message> message = agent_.buffered(); any = true) attempt_->handle(std::move(*message));
+    while (std::optional<Message> message = agent_.buffered()) {
+      attempt_->handle(std::move(*message));
+      any = true;
+    }
     return any;
   }
 

@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 constexpr Milliseconds idle_lifetime = 2s;
 constexpr Milliseconds growth_interval = 10ms;
 
-std::size_t plenty() {
+std::size_t ample_supervisors() {
   static const std::size_t count = 4 * std::size_t{std::max(std::thread::hardware_concurrency(), 1U)};
   return count;
 }
@@ -47,7 +47,7 @@ Supervisors::Supervisors(Loop& loop, const Home& home, Tell tell_server)
                   [this] {
                     for (const std::uint32_t number : std::exchange(idle_, {})) remove(number);
                   }),
-      growth_(loop, [this] { start_queued(std::max(plenty(), queued_.size() / 16)); }) {
+      growth_(loop, [this] { start_queued(std::max(ample_supervisors(), queued_.size() / 16)); }) {
   adopt();
 }
 
@@ -144,10 +144,11 @@ Supervisors::Supervisor& Supervisors::assign(std::uint32_t number, const RunKey&
 void Supervisors::queue(Launch launch) {
   const RunKey key = launch.key;
   if (runs_.contains(key)) return;
-  const bool at_once = launch.main.channel || !idle_.empty() || supervisors_.size() < plenty();
+  const bool at_once = launch.main.channel || !idle_.empty() || supervisors_.size() < ample_supervisors();
   if (queued_.empty() && !at_once) growth_.fire_in(growth_interval);
   queued_.emplace(key, std::move(launch));
-  at_once ? start(key) : turns_.push_back(key);
+  if (at_once) return start(key);
+  turns_.push_back(key);
 }
 
 void Supervisors::start_queued(std::size_t count) {
@@ -156,7 +157,8 @@ void Supervisors::start_queued(std::size_t count) {
     start(turns_.front());
     --count;
   }
-  queued_.empty() ? growth_.cancel() : growth_.fire_in(growth_interval);
+  if (queued_.empty()) return growth_.cancel();
+  growth_.fire_in(growth_interval);
 }
 
 void Supervisors::start(const RunKey& key) {

@@ -130,7 +130,7 @@ bool Workspace::is_shared_with_submitter(const Destination& destination) const {
 std::string Workspace::make_undelivered(const std::string& name) const {
   const RunKey& key = launch_.key;
   std::string path = fmt::format("{}/{}.{}.{}.{}", home_.undelivered(), number(key.job), key.task, key.attempt, name);
-  const Descriptor made = create_for_owner(path, 0600);
+  create_for_owner(path, 0600);
   return path;
 }
 

@@ -30,7 +30,7 @@ class Workspace {
   std::string make_undelivered(const std::string& name) const;
 
  private:
-  [[nodiscard]] Descriptor create_for_owner(const std::string& path, mode_t mode) const;
+  Descriptor create_for_owner(const std::string& path, mode_t mode) const;
   void make_scratch();
 
   const Launch& launch_;

@@ -19,8 +19,7 @@ namespace ssl = asio::ssl;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-/// The kernel finds out within 15 seconds that the other end is dead or cut off, and neither process has to wake for
-/// it.
+/// The kernel finds out within 15 seconds that the other end is dead or cut off, without waking either process.
 void tune(tcp::socket& socket) {
   const int descriptor = socket.native_handle();
   ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);

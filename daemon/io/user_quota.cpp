@@ -23,7 +23,8 @@ UserQuota::Ticket::~Ticket() {
 }
 
 bool UserQuota::Ticket::hold(std::size_t bytes) {
-  use_->bytes += bytes - std::exchange(held_, bytes);
+  use_->bytes = use_->bytes - held_ + bytes;
+  held_ = bytes;
   return use_->bytes <= most_bytes;
 }
 

@@ -19,6 +19,7 @@ class Gate {
     std::chrono::steady_clock::time_point deadline;
   };
 
+  Connection::Handlers handlers_for(std::uint64_t id, std::function<void(Message)> on_message);
   void accept(std::unique_ptr<Transport> transport, const std::string& address);
   void admit(std::uint64_t id, const JoinRequest& join);
   void turn_away(std::uint64_t id, const Dismissed& reason);

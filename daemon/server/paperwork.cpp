@@ -36,9 +36,9 @@ void complete_records(const Settings& records) {
   for (const auto& [path, lines] : records) {
     const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) continue;  // it has been rotated away
-    std::string tail(std::min<std::size_t>(lines.size(), ::lseek(file.get(), 0, SEEK_END)), '\0');
-    if (::pread(file.get(), tail.data(), tail.size(), ::lseek(file.get(), 0, SEEK_END) - std::ssize(tail)) < 0)
-      continue;
+    const off_t size = ::lseek(file.get(), 0, SEEK_END);
+    std::string tail(std::min<std::size_t>(lines.size(), size), '\0');
+    if (::pread(file.get(), tail.data(), tail.size(), size - std::ssize(tail)) < 0) continue;
     if (tail != lines && !tail.empty()) append(path, lines);
   }
 }

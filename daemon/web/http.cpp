@@ -159,7 +159,8 @@ class HttpServer::Engine {
                                std::erase(waiting_, id);
                                visits_.erase(id);
                              }};
-    (visits_[id] = std::make_shared<Visit>(loop_, std::move(socket), std::move(handlers)))->start();
+    visits_[id] = std::make_shared<Visit>(loop_, std::move(socket), std::move(handlers));
+    visits_[id]->start();
   }
 
   /// A page elsewhere can point a name of its own at this address, and would then be allowed to read the answers.

@@ -20,7 +20,8 @@ class Scan {
       next_ = entry->first;
       return false;
     }
-    return is_over_ = true;
+    is_over_ = true;
+    return true;
   }
 
  private:
