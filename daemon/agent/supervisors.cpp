@@ -96,11 +96,6 @@ void Supervisors::repeat_news() const {
   }
 }
 
-bool Supervisors::is_busy() const {
-  return !queued_.empty() ||
-         std::ranges::any_of(runs_, [&](const auto& run) { return !supervisors_.at(run.second).has_ended(); });
-}
-
 void Supervisors::take(Message order) {
   std::visit(
       Overloaded{[&](Launch& launch) { queue(std::move(launch)); }, [&](const Forget& done) { forget(done.key); },

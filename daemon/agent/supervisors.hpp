@@ -22,8 +22,6 @@ class Supervisors {
   [[nodiscard]] std::vector<RunKey> runs() const;
   /// Says once more where each stands.
   void repeat_news() const;
-  /// Whether some run has not ended.
-  [[nodiscard]] bool is_busy() const;
 
  private:
   struct Supervisor {
