@@ -177,6 +177,13 @@ bool lock_file(const Descriptor& file, Milliseconds patience) {
   return true;
 }
 
+Names assignments_of(const Settings& settings) {
+  Names assignments;
+  assignments.reserve(settings.size());
+  for (const auto& [name, value] : settings) assignments.push_back(name + "=" + value);
+  return assignments;
+}
+
 std::vector<char*> pointers_to(const Names& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);

@@ -29,8 +29,7 @@ class Errand {
   Errand(Names words, Settings environment) {
     words.insert(words.begin(), "oneq tm");
     for (const char* name : {"ONEQ_HOME", run_variable, "PBS_JOBID"}) environment[name] = variable(name);
-    Names assignments;
-    for (const auto& [name, value] : environment) assignments.push_back(name + "=" + value);
+    const Names assignments = assignments_of(environment);
     Pipe pipe;
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);

@@ -45,7 +45,7 @@ class Child {
     folder_ = at_home(request.folder.empty() ? "~" : request.folder);
     choose_words();
     plan_streams();
-    for (const auto& [name, value] : environment_) assignments_.push_back(name + "=" + value);
+    assignments_ = assignments_of(environment_);
     environment_pointers_ = pointers_to(assignments_);
     for (const auto& [name, gid] : request.account.groups) groups_.push_back(gid);
     for (const Index thread : program_.threads.elements()) {

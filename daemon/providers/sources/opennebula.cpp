@@ -54,9 +54,7 @@ Names check(const Names& arguments, const std::string& folder) {
   }
   settings["auth"] = (std::filesystem::path(folder) / settings["auth"]).lexically_normal();
   credentials(settings);
-  Names complete;
-  for (const auto& [key, value] : settings) complete.push_back(key + "=" + value);
-  return complete;
+  return assignments_of(settings);
 }
 
 /// The options reach curl as a file on its input, because its command line is public.
