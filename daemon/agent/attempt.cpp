@@ -342,9 +342,9 @@ void Attempt::stop(const Termination& termination) {
 void Attempt::enforce_limits() {
   const Instant now = Clock::now();
   if (const std::optional<Progress> progress = watch_.sample(report_, now)) supervision_.note_progress(*progress);
-  if (std::optional<UsageWatch::Excess> excess = stopping_ ? std::nullopt : watch_.excess(now)) {
+  if (const std::optional<UsageWatch::Excess> excess = watch_.excess(now); excess && !stopping_) {
     report_.outcome.cause = excess->cause;
-    notice_ = std::move(excess->notice);
+    notice_ = excess->notice;
     stop(launch_.termination_at_limit);
   }
   if (const std::optional<int> warning = watch_.take_warning(now)) ProcessTree::signal(*warning);
