@@ -188,7 +188,9 @@ void LiveFiles::write_back() {
       cluster_.store().commit();
     }
     written_ = std::move(nodes);
-  } catch (const std::system_error& error) {
+  } catch (const StoreError&) {
+    throw;
+  } catch (const std::runtime_error& error) {
     report(path, {error.what()});
   }
 }
