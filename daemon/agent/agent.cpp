@@ -9,6 +9,7 @@
 #include "daemon/agent/examination.hpp"
 #include "daemon/agent/hardware.hpp"
 #include "daemon/agent/virtual_names.hpp"
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 #include "model/names.hpp"
 #include "model/refusal.hpp"
@@ -62,7 +63,8 @@ void NodeAgent::take_briefing(Briefing briefing) {
              before->health_interval != briefing_->health_interval) {
     health_check_.emplace(loop_, briefing_->health_check, briefing_->health_interval, [this](std::string fault) {
       fault_ = std::move(fault);
-      introduced_ ? tell(Health{*fault_}) : introduce_itself();
+      if (!introduced_) return introduce_itself();
+      tell(Health{*fault_});
     });
   }
   if (!fault_) return;  // no job comes before the first check
@@ -74,7 +76,7 @@ void NodeAgent::take_briefing(Briefing briefing) {
 void NodeAgent::start_work() {
   hardware_ = detect_hardware();
   for (const std::string& property : options_.properties) add_once(hardware_.properties, property);
-  if (options_.cores < hardware_.cores.size() && options_.cores) hardware_.cores.resize(*options_.cores);
+  if (options_.cores && *options_.cores < hardware_.cores.size()) hardware_.cores.resize(*options_.cores);
   hardware_.memory = std::min(hardware_.memory, options_.memory.value_or(hardware_.memory));
   if (briefing_->virtual_nodes) {
     hardware_.cores.clear();
