@@ -1,6 +1,7 @@
 #include "compat/pbs/attributes.hpp"
 
 #include "compat/pbs/admission.hpp"
+#include "compat/pbs/attribute_rows.hpp"
 #include "compat/pbs/inert_attributes.hpp"
 #include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"
@@ -11,93 +12,6 @@
 
 namespace oneq::pbs {
 namespace {
-
-using Text = std::optional<std::string>;
-
-Settings only(Text text) { return text && !text->empty() ? Settings{{"", std::move(*text)}} : Settings{}; }
-std::string boolean_text(bool flag) { return flag ? "True" : "False"; }
-
-Text text_of(const std::string& text) { return text; }
-Text text_of(bool flag) { return boolean_text(flag); }
-Text text_of(std::uint32_t count) { return std::to_string(count); }
-Text text_of(int number) { return std::to_string(number); }
-Text text_of(const Names& names) { return join(names, ","); }
-constexpr std::int64_t unbounded_seconds = 1'000'000'000;
-
-template <class T>
-Text text_of(const std::optional<T>& value) {
-  return value ? text_of(*value) : std::nullopt;
-}
-
-void assign(std::string& field, const std::string& text) { field = text; }
-void assign(bool& field, const std::string& text) { field = parse_boolean(text); }
-void assign(std::uint32_t& field, const std::string& text) { field = parse_count(text); }
-void assign(int& field, const std::string& text) { field = static_cast<int>(parse_integer(text, -1000000, 1000000)); }
-void assign(Names& field, const std::string& text) { field = split(text, ", "); }
-template <class T>
-void assign(std::optional<T>& field, const std::string& text) {
-  assign(field.emplace(), text);
-}
-
-/// An attribute that is a field of the model, reached by a path of members.
-template <class Object, auto... Path>
-Attribute<Object> field(std::string_view name, bool guarded = false) {
-  using Field = std::remove_cvref_t<decltype((std::declval<Object&>().*....*Path))>;
-  using Shape = typename Attribute<Object>::Shape;
-  const Shape shape = std::is_same_v<Field, Names>                          ? Shape::list
-                      : std::is_same_v<Field, std::optional<std::uint32_t>> ? Shape::number
-                                                                            : Shape::word;
-  return {name, shape, [](const Object& object, const Site& /*site*/) { return only(text_of((object.*....*Path))); },
-          [](Object& object, Edit& edit) {
-            Field& target = (object.*....*Path);
-            if (edit.text) return assign(target, *edit.text);
-            target = Field{};
-          },
-          guarded};
-}
-
-enum class Form { word, list, count, flag, time };
-
-std::string tidy(Form form, const std::string& text) {
-  if (form == Form::count) return std::to_string(parse_count(text));
-  if (form == Form::flag) return boolean_text(parse_boolean(text));
-  if (form == Form::time) return print_duration(parse_duration(text, Notation::pbs));
-  return form == Form::list ? join(split(text, ", "), ",") : text;
-}
-
-std::string& option_text(std::string& text) { return text; }
-std::string& option_text(PerHost<std::string>& text) { return text.value; }
-const std::string& option_text(const std::string& text) { return text; }
-const std::string& option_text(const PerHost<std::string>& text) { return text.value; }
-
-/// An attribute that only this dialect reads, kept among the object's options.
-template <class Object>
-Attribute<Object> option(std::string_view name, Form form, bool guarded = false) {
-  using Shape = typename Attribute<Object>::Shape;
-  return {name,
-          form == Form::list    ? Shape::list
-          : form == Form::count ? Shape::number
-                                : Shape::word,
-          [name](const Object& object, const Site& /*site*/) {
-            const auto* found = find_in(object.options, name);
-            return found != nullptr ? only(option_text(*found)) : Settings{};
-          },
-          [name, form](Object& object, Edit& edit) {
-            if (edit.text) {
-              option_text(object.options[std::string(name)]) = tidy(form, *edit.text);
-            } else {
-              object.options.erase(std::string(name));
-            }
-          },
-          guarded};
-}
-
-/// Settings that tuned the originals' daemons. They are kept and printed, and have no effect.
-template <class Object>
-void add_inert(AttributeTable<Object>& table, Form form, std::string_view names) {
-  for (; !names.empty(); names = cut(names, ' ').second)
-    table.emplace_back(option<Object>(cut(names, ' ').first, form)).inert = true;
-}
 
 Settings printed(const Values& values, const Site& site) {
   Settings texts;
@@ -130,10 +44,10 @@ void put_capacity(Values& values, Edit& edit, Resource::Consumed consumed) {
   if (edit.text && edit.dialect == Dialect::torque && find_resource(edit.site.read(), edit.member) == nullptr) {
     check_object_name(edit.member);
     const bool countable = is_number(edit.text->substr(0, 1));
-    const ValueType type = !countable ? ValueType::text : is_number(*edit.text) ? ValueType::integer : ValueType::size;
+    const ValueType amount = is_number(*edit.text) ? ValueType::integer : ValueType::size;
     edit.site.write().resources.push_back({.name = edit.member,
                                            .shortcut = edit.member,
-                                           .type = type,
+                                           .type = countable ? amount : ValueType::text,
                                            .relation = countable ? Relation::at_most : Relation::equal,
                                            .consumed = countable ? consumed : Resource::Consumed::no});
   }
@@ -177,27 +91,6 @@ Attribute<Object> capacity_family(Values& (*values_of)(Object&)) {
           }};
 }
 
-/// A family of settings that are kept among the object's options. `take` checks one, and returns it as it is kept.
-template <class Object>
-Attribute<Object> option_family(std::string_view name, typename Attribute<Object>::Shape shape,
-                                std::function<std::string(Object&, const Edit&)> take) {
-  return {name, shape,
-          [name](const Object& object, const Site& /*site*/) {
-            Settings texts;
-            for (const auto& [key, text] : object.options) {
-              if (name.ends_with('.') ? key.starts_with(name) : key == name)
-                texts[key.substr(name.size())] = option_text(text);
-            }
-            return texts;
-          },
-          [name, take](Object& object, Edit& edit) {
-            const std::string key = std::string(name) + edit.member;
-            const std::string text = take(object, edit);
-            object.options.erase(key);
-            if (!text.empty()) option_text(object.options[key]) = text;
-          }};
-}
-
 /// What PBS Pro's server and its queues both have.
 template <class Object>
 void add_pbspro_rows(AttributeTable<Object>& table) {
@@ -228,12 +121,7 @@ void set_extra_resources(Site& site, Edit& edit) {
   option<Site>("extra_resc", Form::list).write(site, edit);
   for (const std::string& name : split(edit.text.value_or(""), ", ")) {
     check_object_name(name);
-    if (find_resource(site, name) != nullptr) continue;
-    site.resources.push_back({.name = name,
-                              .shortcut = name,
-                              .type = ValueType::text,
-                              .relation = Relation::equal,
-                              .open_where_unstated = true});
+    if (find_resource(site, name) == nullptr) site.resources.push_back(plain_resource(name));
   }
 }
 
@@ -306,16 +194,24 @@ Attribute<Queue> queue_defaults() {
   return row;
 }
 
+void set_node_slots(Node& node, Edit& edit) {
+  node.declared.slots = parse_integer(edit.text.value_or("1"), 1, max_node_slots);
+}
+
+void set_node_gpus(Node& node, Edit& edit) {
+  node.declared.gpus =
+      edit.text ? std::optional<std::uint32_t>(parse_integer(*edit.text, 0, max_node_slots)) : std::nullopt;
+}
+
 void set_node_resource(Node& node, Edit& edit) {
   const bool own = find_resource(edit.site.read(), edit.member) == nullptr;
   if (own && contains(std::array{"arch", "host", "vnode", "vmem"}, edit.member)) return;  // the node itself says
   if (own && edit.member == "mem") {
     node.memory = edit.text ? std::optional(parse_value(*edit.text, ValueType::size, Notation::pbs)) : std::nullopt;
   } else if (own && edit.member == "ncpus") {
-    node.declared.slots = parse_integer(edit.text.value_or("1"), 1, max_node_slots);
+    set_node_slots(node, edit);
   } else if (own && (edit.member == "ngpus" || edit.member == "gpus")) {
-    node.declared.gpus =
-        edit.text ? std::optional<std::uint32_t>(parse_integer(*edit.text, 0, max_node_slots)) : std::nullopt;
+    set_node_gpus(node, edit);
   } else {
     put_capacity(node.resources, edit, Resource::Consumed::per_piece);
   }
@@ -330,11 +226,35 @@ void set_node_state(Node& node, Edit& edit) {
   node.offline = contains(states, "offline") || states == Names{"down"};
 }
 
+/// For a resource that was defined by other means than qmgr.
+std::string_view implied_flags(const Resource& resource) {
+  if (resource.consumed == Resource::Consumed::per_job) return "q";
+  if (resource.consumed == Resource::Consumed::per_piece) return "nh";
+  return resource.open_where_unstated ? "" : "h";
+}
+
+void set_resource_flags(Resource& resource, Edit& edit) {
+  const std::string flags = edit.text.value_or("");
+  if (edit.text) flag::check_letters(flags, "fhimnqr");
+  resource.options["flag"] = flags;
+  resource.consumed = contains(flags, 'q') ? Resource::Consumed::per_job : Resource::Consumed::no;
+  if (contains(flags, 'n') || contains(flags, 'f')) resource.consumed = Resource::Consumed::per_piece;
+  resource.open_where_unstated = !contains(flags, 'h');
+}
+
 const ByName<ValueType> resource_types{{"boolean", ValueType::boolean}, {"long", ValueType::integer},
                                        {"float", ValueType::real},      {"size", ValueType::size},
                                        {"string", ValueType::text},     {"string_array", ValueType::text}};
 
 }  // namespace
+
+Resource plain_resource(const std::string& name) {
+  return {.name = name,
+          .shortcut = name,
+          .type = ValueType::text,
+          .relation = Relation::equal,
+          .open_where_unstated = true};
+}
 
 const AttributeTable<Site>& server_attributes() {
   using Shape = Attribute<Site>::Shape;
@@ -386,6 +306,7 @@ const AttributeTable<Site>& server_attributes() {
                                                                     : std::to_string(site.silence_margin.count()));
          },
          [](Site& site, Edit& edit) {
+           constexpr std::int64_t unbounded_seconds = 1'000'000'000;
            // In PBS Pro 0 means never.
            const std::int64_t seconds = edit.text ? parse_integer(*edit.text, -unbounded_seconds, unbounded_seconds)
                                                   : Site{}.silence_margin.count();
@@ -403,7 +324,8 @@ const AttributeTable<Site>& server_attributes() {
          option<Site>("acl_resv_user_enable", Form::flag, true), option<Site>("acl_resv_users", Form::list, true),
          option_family<Site>("default_qsub_arguments", Shape::word,
                              [](Site& /*site*/, const Edit& edit) {
-                               return default_description(edit.text.value_or("")), edit.text.value_or("");
+                               default_description(edit.text.value_or(""));  // refuses what qsub would
+                               return edit.text.value_or("");
                              }),
          option_family<Site>("backfill_depth", Shape::number, [](Site& site, const Edit& edit) {
            site.ranking.depth = parse_count(edit.text.value_or("1"));
@@ -464,10 +386,7 @@ const AttributeTable<Node>& node_attributes() {
         {"state", Shape::list,
          [](const Node& node, const Site& /*site*/) { return only(node.offline ? "offline" : "free"); },
          set_node_state},
-        {"np", Shape::number, field<Node, &Node::declared, &Declaration::slots>("").read,
-         [](Node& node, Edit& edit) {
-           node.declared.slots = parse_integer(edit.text.value_or("1"), 1, max_node_slots);
-         }},
+        {"np", Shape::number, field<Node, &Node::declared, &Declaration::slots>("").read, set_node_slots},
         {"properties", Shape::list, field<Node, &Node::declared, &Declaration::properties>("").read,
          [](Node& node, Edit& edit) {
            node.declared.properties.clear();
@@ -484,11 +403,7 @@ const AttributeTable<Node>& node_attributes() {
         field<Node, &Node::note>("note"),
         {"comment", Shape::word, [](const Node& /*node*/, const Site& /*site*/) { return Settings{}; },
          field<Node, &Node::note>("").write},
-        {"gpus", Shape::number, field<Node, &Node::declared, &Declaration::gpus>("").read,
-         [](Node& node, Edit& edit) {
-           node.declared.gpus =
-               edit.text ? std::optional<std::uint32_t>(parse_integer(*edit.text, 0, max_node_slots)) : std::nullopt;
-         }},
+        {"gpus", Shape::number, field<Node, &Node::declared, &Declaration::gpus>("").read, set_node_gpus},
         {"resources_available.", Shape::word,
          [](const Node& node, const Site& site) {
            Settings texts = printed(node.resources, site);
@@ -530,23 +445,9 @@ const AttributeTable<Resource>& resource_attributes() {
        true},
       {"flag", Shape::word,
        [](const Resource& resource, const Site& /*site*/) {
-         using Consumed = Resource::Consumed;
-         const std::string implied = resource.consumed == Consumed::per_job     ? "q"
-                                     : resource.consumed == Consumed::per_piece ? "nh"
-                                                                                : "";
-         return only(
-             setting_or(resource.options, "flag", implied.empty() && !resource.open_where_unstated ? "h" : implied));
+         return only(setting_or(resource.options, "flag", implied_flags(resource)));
        },
-       [](Resource& resource, Edit& edit) {
-         const std::string flags = resource.options["flag"] = edit.text.value_or("");
-         if (edit.text) flag::check_letters(flags, "fhimnqr");
-         using Consumed = Resource::Consumed;
-         resource.consumed = contains(flags, 'n') || contains(flags, 'f') ? Consumed::per_piece
-                             : contains(flags, 'q')                       ? Consumed::per_job
-                                                                          : Consumed::no;
-         resource.open_where_unstated = !contains(flags, 'h');
-       },
-       true}};
+       set_resource_flags, true}};
   return table;
 }
 

@@ -53,6 +53,9 @@ const AttributeTable<Queue>& queue_attributes();
 const AttributeTable<Node>& node_attributes();
 const AttributeTable<Resource>& resource_attributes();
 
+/// A resource as `create resource` makes it: a string that bounds nothing.
+Resource plain_resource(const std::string& name);
+
 template <class Object>
 Attributes settings_of(const AttributeTable<Object>& table, const Object& object, const Site& site) {
   Attributes all;

@@ -63,13 +63,21 @@ void JsonListing::begin(Command& command) const {
 }
 
 void JsonListing::add(Command& command, const std::string& name, const Attributes& attributes) {
-  if (!has_begun_) begin(command);
-  std::exchange(has_begun_, true) ? command.out(",") : command.out(",\n    \"{}\":{{", section_);
+  if (std::exchange(has_begun_, true)) {
+    command.out(",");
+  } else {
+    begin(command);
+    command.out(",\n    \"{}\":{{", section_);
+  }
   command.out("\n        {}:{}", json_text(name), json_object(attributes, 2));
 }
 
 void JsonListing::finish(Command& command) {
-  has_begun_ ? command.out("\n    }}") : begin(command);
+  if (has_begun_) {
+    command.out("\n    }}");
+  } else {
+    begin(command);
+  }
   command.out("\n}}\n");
 }
 

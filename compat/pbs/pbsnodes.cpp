@@ -69,8 +69,11 @@ void list_states(Command& command, const Options& options) {
       continue;
     const bool pbspro = command.dialect == Dialect::pbspro;
     const bool noted = (options.has("n") || pbspro) && !machine->node.note.empty();
-    noted ? command.out("{:<20} {:<{}} {}\n", machine->node.name, state, pbspro ? 1 : 26, machine->node.note)
-          : command.out("{:<20} {}\n", machine->node.name, state);
+    if (noted) {
+      command.out("{:<20} {:<{}} {}\n", machine->node.name, state, pbspro ? 1 : 26, machine->node.note);
+    } else {
+      command.out("{:<20} {}\n", machine->node.name, state);
+    }
   }
 }
 
@@ -130,13 +133,18 @@ void print_summary(Command& command, const std::vector<const Machine*>& machines
                     "nmics   ngpus  comment\n"
                     "--------------- --------------- -------- -------- --------------- ---------- -------- ------- "
                     "------- ------- ---------\n");
+  // As in printf, a negative width aligns to the left.
   const std::vector<int> widths =
       with_jobs ? std::vector{-15, 6, 5, 6, 12, 7, 7, 7, -1} : std::vector{-15, -8, -8, -15, -10, 8, 7, 7, 7, -1};
   for (const Machine* machine : machines) {
     command.out("{:<15}", machine->node.name);
     auto width = widths.begin();
     for (const auto& [name, value] : summary_of(command, *machine, with_jobs)) {
-      *width < 0 ? command.out(" {:<{}}", value, -*width) : command.out(" {:>{}}", value, *width);
+      if (*width < 0) {
+        command.out(" {:<{}}", value, -*width);
+      } else {
+        command.out(" {:>{}}", value, *width);
+      }
       ++width;
     }
     command.out("\n");
@@ -148,10 +156,24 @@ void print_for_programs(Command& command, const std::vector<const Machine*>& mac
   for (const Machine* machine : machines) {
     const Attributes attributes =
         options.has("S") ? summary_of(command, *machine, options.has("j")) : node_status(command, *machine);
-    wants_json(options) ? json.add(command, machine->node.name, attributes)
-                        : print_delimited(command, "Name=" + machine->node.name, attributes, options);
+    if (wants_json(options)) {
+      json.add(command, machine->node.name, attributes);
+    } else {
+      print_delimited(command, "Name=" + machine->node.name, attributes, options);
+    }
   }
   if (wants_json(options)) json.finish(command);
+}
+
+void print_nodes_as_xml(Command& command, const std::vector<const Machine*>& machines) {
+  if (machines.empty()) return;
+  command.out("<Data>");
+  for (const Machine* machine : machines) {
+    command.out("<Node>{}", xml_element("name", machine->node.name));
+    for (const auto& [name, value] : node_status(command, *machine)) command.out("{}", xml_element(name, value));
+    command.out("</Node>");
+  }
+  command.out("</Data>\n");
 }
 
 }  // namespace
@@ -165,15 +187,12 @@ void pbsnodes(Command& command, const Options& options) {
   const std::vector<const Machine*> machines = chosen_machines(command, options.operands, options.has("q"));
   if (options.has("F")) return print_for_programs(command, machines, options);
   if (options.has("S")) return print_summary(command, machines, options.has("j"));
-  const bool xml = options.has("x") && !machines.empty();
-  if (xml) command.out("<Data>");
+  if (options.has("x")) return print_nodes_as_xml(command, machines);
   for (const Machine* machine : machines) {
-    xml ? command.out("<Node>{}", xml_element("name", machine->node.name)) : command.out("{}\n", machine->node.name);
-    for (const auto& [name, value] : node_status(command, *machine))
-      xml ? command.out("{}", xml_element(name, value)) : command.out("     {} = {}\n", name, value);
-    command.out("{}", xml ? "</Node>" : "\n");
+    command.out("{}\n", machine->node.name);
+    for (const auto& [name, value] : node_status(command, *machine)) command.out("     {} = {}\n", name, value);
+    command.out("\n");
   }
-  if (xml) command.out("</Data>\n");
 }
 
 }  // namespace oneq::pbs
