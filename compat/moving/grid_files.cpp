@@ -71,7 +71,7 @@ void size_new_hosts(Loading& loading, const ByName<std::uint32_t>& processors) {
   event::Reconfigure change;
   for (const Host& host : layout.hosts) {
     const std::uint32_t* count = find_in(processors, host.node().name);
-    if (count == nullptr || host.node().options.contains("complex_values slots")) continue;
+    if (count == nullptr || host.node().options.contains(sge::slots_are_stated)) continue;
     std::uint32_t& slots = change.nodes.emplace_back(host.node()).declared.slots = std::max(*count, 1U);
     for (const std::uint32_t place : host.instances) slots = std::max(slots, layout.instances[place].slots);
   }

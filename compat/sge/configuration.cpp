@@ -20,8 +20,8 @@ struct Key {
 
 void any_text(Site& /*site*/, const std::string& /*text*/) {}
 void check_count(Site& /*site*/, const std::string& text) { parse_count(text); }
-void a_number(Site& /*site*/, const std::string& text) { parse_real(text); }
-void only_none(Site& /*site*/, const std::string& text) {
+void check_number(Site& /*site*/, const std::string& text) { parse_real(text); }
+void check_none(Site& /*site*/, const std::string& text) {
   if (lower(text) != "none") refuse("this is not supported; write none");
 }
 
@@ -57,17 +57,19 @@ const std::vector<Key> global_keys{
     access_list<&Access::denied_projects>("xprojects"),
     {"enforce_project", "false", [](Site& /*site*/, const std::string& text) { parse_boolean(text); }},
     {"enforce_user", "auto",
-     [](Site& /*site*/, const std::string& text) { lower(text) == "auto" || parse_boolean(text); }},
+     [](Site& /*site*/, const std::string& text) {
+       if (lower(text) != "auto") parse_boolean(text);
+     }},
     {"load_report_time", "00:00:40",
      [](Site& /*site*/, const std::string& text) { parse_duration(text, Notation::grid); }},
     {"max_unheard", "00:05:00"},
     {"reschedule_unknown", "00:00:00"},
     {"loglevel", "log_warning"},
     {"administrator_mail", "none"},
-    {"set_token_cmd", "none", only_none},
-    {"pag_cmd", "none", only_none},
+    {"set_token_cmd", "none", check_none},
+    {"pag_cmd", "none", check_none},
     {"token_extend_time", "none"},
-    {"shepherd_cmd", "none", only_none},
+    {"shepherd_cmd", "none", check_none},
     {"qmaster_params", "none"},
     {"execd_params", "none", execution_parameters},
     {"reporting_params", "accounting=true reporting=false"},
@@ -90,7 +92,7 @@ const std::vector<Key> global_keys{
     {"auto_user_delete_time", "86400"},
     {"delegated_file_staging", "false"},
     {"reprioritize", "0"},
-    {"jsv_url", "none", only_none},
+    {"jsv_url", "none", check_none},
     {"jsv_allowed_mod", "ac,h,i,e,o,j,M,N,p,w"}};
 
 const std::vector<Key> scheduler_keys{
@@ -115,15 +117,15 @@ const std::vector<Key> scheduler_keys{
     {"flush_finish_sec", "0"},
     {"params", "none"},
     {"reprioritize_interval", "0:0:0"},
-    {"halftime", "168", a_number},
+    {"halftime", "168", check_number},
     {"usage_weight_list", "cpu=1.000000,mem=0.000000,io=0.000000"},
     {"compensation_factor", "5.000000"},
-    {"weight_user", "0.250000", a_number},
-    {"weight_project", "0.250000", a_number},
-    {"weight_department", "0.250000", a_number},
+    {"weight_user", "0.250000", check_number},
+    {"weight_project", "0.250000", check_number},
+    {"weight_department", "0.250000", check_number},
     {"weight_job", "0.250000"},
-    {"weight_tickets_functional", "0", a_number},
-    {"weight_tickets_share", "0", a_number},
+    {"weight_tickets_functional", "0", check_number},
+    {"weight_tickets_share", "0", check_number},
     {"share_override_tickets", "TRUE"},
     {"share_functional_shares", "TRUE"},
     {"max_functional_jobs_to_schedule", "200"},
@@ -131,11 +133,11 @@ const std::vector<Key> scheduler_keys{
     {"max_pending_tasks_per_job", "50"},
     {"halflife_decay_list", "none"},
     {"policy_hierarchy", "OFS"},
-    {"weight_ticket", "0.010000", a_number},
-    {"weight_waiting_time", "0.000000", a_number},
-    {"weight_deadline", "3600000.000000", a_number},
-    {"weight_urgency", "0.100000", a_number},
-    {"weight_priority", "1.000000", a_number},
+    {"weight_ticket", "0.010000", check_number},
+    {"weight_waiting_time", "0.000000", check_number},
+    {"weight_deadline", "3600000.000000", check_number},
+    {"weight_urgency", "0.100000", check_number},
+    {"weight_priority", "1.000000", check_number},
     {"max_reservation", "0", check_count},
     {"default_duration", "INFINITY", [](Site& /*site*/, const std::string& text) {
        if (upper(text) != "INFINITY") parse_duration(text, Notation::grid);
@@ -188,8 +190,11 @@ Names set_configuration(Site& site, std::string_view scope, const std::vector<En
     if (!is_host(scope) && entry.value == value_of(site, scope, *key)) continue;
     if (is_host(scope) && key->show != nullptr)
       refuse("{}: {} belongs in the global configuration", entry.place, entry.key);
-    key->take == nullptr ? inert.push_back(entry.key)
-                         : at_place(entry.place + ": " + entry.key, [&] { key->take(site, entry.value); });
+    if (key->take == nullptr) {
+      inert.push_back(entry.key);
+    } else {
+      at_place(entry.place + ": " + entry.key, [&] { key->take(site, entry.value); });
+    }
     if (key->show == nullptr) site.options[option_name(scope, entry.key)] = entry.value;
   }
   return inert;

@@ -2,54 +2,11 @@
 
 #include "compat/hosts.hpp"
 #include "compat/resources.hpp"
-#include "compat/sge/commands.hpp"
-#include "compat/sge/complexes.hpp"
-#include "compat/sge/places.hpp"
-#include "model/names.hpp"
-#include "model/refusal.hpp"
-#include "parsers/grid_files.hpp"
+#include "compat/sge/fields.hpp"
 #include "parsers/nodes_file.hpp"
 
 namespace oneq::sge {
 namespace {
-
-template <class Object>
-using Fields = std::vector<Field<Object>>;
-
-template <class Object>
-std::vector<Entry> entries_of(const Fields<Object>& fields, std::string_view name_key, const Object& object,
-                              const State& state) {
-  std::vector<Entry> entries{{std::string(name_key), object.name}};
-  for (const Field<Object>& field : fields) {
-    if (std::string text = field.print(object, state); !text.empty())
-      entries.push_back({std::string(field.key), std::move(text)});
-  }
-  return entries;
-}
-
-template <class Object>
-const Field<Object>& field_named(const Fields<Object>& fields, std::string_view key) {
-  const auto found = std::ranges::find(fields, key, &Field<Object>::key);
-  if (found != fields.end()) return *found;
-  Names keys;
-  for (const Field<Object>& field : fields) keys.emplace_back(field.key);
-  refuse("unknown attribute name \"{}\"{}", key, suggestion(key, keys));
-}
-
-/// A value that reads as it did is left alone, so that a round trip through a file fixes nothing that was implied.
-template <class Object>
-void apply_entries(const Fields<Object>& fields, std::string_view name_key, Object& object, bool is_new, Change& change,
-                   const std::vector<Entry>& entries) {
-  const Object before = object;
-  for (const Entry& entry : entries) {
-    if (entry.key == name_key) continue;
-    at_place(entry.place, [&] {
-      const Field<Object>& field = field_named(fields, entry.key);
-      if (!is_new && replace_all(entry.value, ", ", ",") == field.print(before, change.state)) return;
-      at_place(entry.key, [&] { field.parse(object, change, entry.value); });
-    });
-  }
-}
 
 /// A kind of object that the site keeps in a list.
 template <class Object>
@@ -82,33 +39,6 @@ ObjectKind listed(ObjectKind kind, std::string_view name_key, std::vector<Object
   };
   kind.facts = [fields](std::string_view key) { return field_named(fields, key).facts; };
   return kind;
-}
-
-template <class Object, auto... Path>
-Field<Object> name_list(std::string_view key, std::string_view separator = " ") {
-  return {
-      key,
-      {Shape::list},
-      [separator](const Object& object, const State& /*state*/) { return list_text((object.*....*Path), separator); },
-      [](Object& object, Change& /*change*/, const std::string& text) { (object.*....*Path) = parse_name_list(text); }};
-}
-
-using Tidy = std::string (*)(const std::string&);
-std::string as_written(const std::string& text) { return text; }
-std::string a_flag(const std::string& text) { return parse_boolean(text) ? "TRUE" : "FALSE"; }
-std::string only_none(const std::string& text) {
-  if (upper(text) != "NONE") refuse("this is not supported; write NONE");
-  return "NONE";
-}
-
-template <class Object>
-Field<Object> option(std::string_view key, std::string_view usual, Tidy tidy = as_written) {
-  return {key,
-          {},
-          [=](const Object& object, const State& /*state*/) { return setting_or(object.options, key, usual); },
-          [=](Object& object, Change& /*change*/, const std::string& text) {
-            object.options[std::string(key)] = tidy(text);
-          }};
 }
 
 const ByName<Spread> allocation_rules{
@@ -155,118 +85,6 @@ Field<Calendar> periods(std::string_view key, std::vector<Calendar::Period> Cale
   return field;
 }
 
-/// Marks a node whose slots were set as one of its `complex_values`.
-constexpr std::string_view slots_are_stated = "complex_values slots";
-
-std::string load_values(const Node& node, const State& state) {
-  const Machine* machine = node.name == "global" ? nullptr : state.find_machine(node.name);
-  if (machine == nullptr || !machine->up()) return "NONE";
-  const Host& host = state.layout().host(machine->node.id);
-  Names items{"arch=" + host_architecture(host)};
-  for (const Resource& complex : stock_complexes()) {
-    if (const auto amount = host_amount(state.layout(), host, complex.name)) {
-      items.push_back(complex.type == ValueType::size
-                          ? fmt::format("{}={:.6f}M", complex.name, *amount / mebibyte)
-                          : fmt::format("{}={:.{}f}", complex.name, *amount, complex.type == ValueType::real ? 6 : 0));
-    }
-  }
-  if (!machine->sensed.empty()) items.push_back(print_values(state.site, machine->sensed));
-  return join(items, ",");
-}
-
-const Fields<Node>& host_fields() {
-  const auto measured = [](Node& /*node*/, Change& /*change*/, const std::string& /*text*/) {};
-  static const Fields<Node> fields{
-      option<Node>("load_scaling", "NONE", only_none),
-      {"complex_values",
-       {Shape::pairs},
-       [](const Node& node, const State& state) {
-         Values values = node.resources;
-         if (node.options.contains(slots_are_stated)) values["slots"] = {0, std::to_string(node.declared.slots)};
-         return print_values(state.site, values);
-       },
-       [](Node& node, Change& change, const std::string& text) {
-         node.resources = parse_capacities(change.site(), text);
-         if (node.name == "global") return;
-         // The option keeps the count that the node had before, to go back to.
-         const auto before = node.options.extract(std::string(slots_are_stated));
-         if (before) node.declared.slots = parse_count(before.mapped());
-         if (const auto slots = node.resources.extract("slots")) {
-           node.options[std::string(slots_are_stated)] = std::to_string(node.declared.slots);
-           node.declared.slots =
-               at_place("slots", [&] { return parse_integer(slots.mapped().text, 1, max_node_slots); });
-         }
-       }},
-      {"load_values", {}, load_values, measured},
-      {"processors",
-       {},
-       [](const Node& node, const State& /*state*/) {
-         return std::to_string(!node.hardware                 ? 0
-                               : node.hardware->cores.empty() ? node.declared.slots
-                                                              : node.hardware->cores.size());
-       },
-       measured},
-      name_list<Node, &Node::access, &Access::allowed>("user_lists"),
-      name_list<Node, &Node::access, &Access::denied>("xuser_lists"),
-      name_list<Node, &Node::access, &Access::projects>("projects"),
-      name_list<Node, &Node::access, &Access::denied_projects>("xprojects"),
-      option<Node>("usage_scaling", "NONE", only_none),
-      option<Node>("report_variables", "NONE")};
-  return fields;
-}
-
-std::optional<Node> host_named(const State& state, const std::string& name) {
-  if (name == "global")
-    return Node{.name = name, .resources = state.site.global_resources, .access = state.site.global_access};
-  const Machine* machine = state.find_machine(name);
-  return machine != nullptr ? std::optional(machine->node) : std::nullopt;
-}
-
-void put_host(Change& change, const std::string& name, const std::vector<Entry>& entries) {
-  const std::optional<Node> known = host_named(change.state, name);
-  if (!known) check_node_name(name);
-  Node node = known.value_or(Node{.name = name});
-  apply_entries(host_fields(), "hostname", node, !known, change, entries);
-  if (name != "global") return change.event.nodes.push_back(std::move(node));
-  change.site().global_resources = std::move(node.resources);
-  change.site().global_access = std::move(node.access);
-}
-
-void remove_host(Change& change, const std::string& name) {
-  if (name == "global") refuse("the global host cannot be removed");
-  const Layout& layout = change.state.layout();
-  const Host& host = layout.host(change.state.find_machine(name)->node.id);
-  for (const std::uint32_t index : host.instances) {
-    const Queue& queue = *layout.instances[index].queue;
-    if (queue.hosts) refuse("Host object \"{}\" is still referenced in cluster queue \"{}\".", name, queue.name);
-  }
-  change.event.removed.push_back(host.node().id);
-}
-
-ObjectKind execution_hosts() {
-  return {"exechost",
-          "e",
-          "exechost",
-          "execution host",
-          "denied: execution host \"{}\" does not exist",
-          21,
-          [](const State& state) {
-            Names names;
-            for (const auto& [id, machine] : state.machines) names.push_back(machine.node.name);
-            return names;
-          },
-          [](const State& state, const std::string& name) {
-            const std::optional<Node> node = host_named(state, name);
-            return node ? entries_of(host_fields(), "hostname", *node, state) : std::vector<Entry>{};
-          },
-          [](const State& state, const std::string& name) {
-            return entries_of(host_fields(), "hostname", Node{.name = name}, state);
-          },
-          put_host,
-          remove_host,
-          [](std::string_view key) { return field_named(host_fields(), key).facts; }};
-}
-
 }  // namespace
 
 std::string list_text(const Names& names, std::string_view separator) {
@@ -288,7 +106,7 @@ Names host_list(const State& state, std::string_view text) {
 Names known_hosts(const State& state, std::string_view text, const Names& already_listed) {
   Names hosts = host_list(state, text);
   for (const std::string& host : hosts) {
-    if (host.starts_with('@') || state.find_machine(host) != nullptr || is_listed_host(state, "admin", host) ||
+    if (host.starts_with('@') || state.find_machine(host) != nullptr || is_listed_host(state, admin_hosts, host) ||
         contains(already_listed, host))
       continue;
     refuse("unable to resolve host \"{0}\": it is no node; qconf -ah {0} announces one that is to come", host);
@@ -329,7 +147,5 @@ const std::vector<ObjectKind>& object_kinds() {
       execution_hosts()};
   return kinds;
 }
-
-std::string a_count(const std::string& text) { return std::to_string(parse_count(text)); }
 
 }  // namespace oneq::sge

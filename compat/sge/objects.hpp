@@ -50,18 +50,7 @@ struct ObjectKind {
 };
 
 const std::vector<ObjectKind>& object_kinds();
-
-/// One key of one kind of object.
-template <class Object>
-struct Field {
-  std::string_view key;
-  KeyFacts facts;
-  /// Nothing for a key that is shown only when set.
-  std::function<std::string(const Object&, const State&)> print;
-  std::function<void(Object&, Change&, const std::string&)> parse;
-};
-
-const std::vector<Field<Queue>>& queue_fields();
+ObjectKind execution_hosts();
 
 std::string list_text(const Names& names, std::string_view separator = " ");
 /// Hosts under their nodes' own names, and groups as they are.
@@ -69,7 +58,7 @@ Names host_list(const State& state, std::string_view text);
 /// The same, refusing a host that the cluster has never heard of.
 Names known_hosts(const State& state, std::string_view text, const Names& already_listed);
 
-/// Checks the value of an option that is kept as text.
-std::string a_count(const std::string& text);
+/// Marks a node whose slots were set as one of its `complex_values`.
+inline constexpr std::string_view slots_are_stated = "complex_values slots";
 
 }  // namespace oneq::sge

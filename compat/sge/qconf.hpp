@@ -12,10 +12,12 @@ struct QconfAction {
   std::function<void(Command&, const Names&)> run;
 };
 
-/// For the objects of `object_kinds`.
 std::vector<QconfAction> object_actions();
-/// For complexes, quotas, configurations and plain lists of names.
-std::vector<QconfAction> other_actions();
+std::vector<QconfAction> complex_actions();
+std::vector<QconfAction> quota_actions();
+std::vector<QconfAction> configuration_actions();
+std::vector<QconfAction> list_actions();
+std::vector<QconfAction> share_actions();
 
 /// Makes a change as a manager, whole or not at all.
 void reconfigure(Command& command, const std::function<void(Change&)>& make);
@@ -23,6 +25,10 @@ void reconfigure(Command& command, const std::function<void(Change&)>& make);
 std::string entries_text(Command& command, const std::vector<Entry>& entries, std::size_t width);
 /// What the caller's editor makes of `text`.
 std::string edited(Command& command, const std::string& text);
+/// What messages call that text.
+inline constexpr std::string_view edited_file = "the edited file";
+/// The middle of a message: `added "name" to` or `modified "name" in`.
+std::string added_or_modified(bool is_new, std::string_view name);
 /// `-mattr resource_quota`: `target` is a set for `enabled`, and `set/rule` for `limit`.
 void change_quota(Command& command, const std::string& key, const std::string& value, const std::string& target);
 void print_names(Command& command, Names names, std::string_view noun);

@@ -1,9 +1,5 @@
 #include "compat/sge/complexes.hpp"
-#include "compat/sge/objects.hpp"
-#include "model/names.hpp"
-#include "model/refusal.hpp"
-#include "parsers/grid_files.hpp"
-#include "parsers/values.hpp"
+#include "compat/sge/fields.hpp"
 
 namespace oneq::sge {
 namespace {
@@ -51,9 +47,7 @@ Field<Queue> names(std::string_view key) {
 using Check = std::function<std::string(const std::string&)>;
 
 /// A key that only this dialect reads. `tidy` refuses what is wrong.
-Field<Queue> option(
-    std::string_view key, std::string usual, Check tidy = [](const std::string& text) { return text; },
-    Shape shape = Shape::word) {
+Field<Queue> option(std::string_view key, std::string usual, Check tidy = as_written, Shape shape = Shape::word) {
   return per_host<std::string>(
       key, shape, [key](Queue& queue) -> PerHost<std::string>& { return queue.options[std::string(key)]; },
       [usual = std::move(usual)](const std::string& text, const Site& /*site*/) { return text.empty() ? usual : text; },
@@ -71,11 +65,16 @@ Check one_of(Names words) {
   };
 }
 
-std::string a_time(const std::string& text) { return parse_duration(text, Notation::grid), text; }
+std::string a_time(const std::string& text) {
+  parse_duration(text, Notation::grid);
+  return text;
+}
+
 std::string a_method(const std::string& text) {
   if (upper(text) != "NONE" && !contains(text, '/')) parse_signal(text);
   return text;
 }
+
 Field<Queue> limit(std::string_view key) {
   const ValueType type = find_named(stock_complexes(), key)->type;
   using Limit = std::optional<Value>;
@@ -97,17 +96,19 @@ Field<Queue> slots() {
       [](const Count& count, const Site& /*site*/) { return std::to_string(count.value_or(1)); },
       [](const std::string& text, Site& /*site*/) { return parse_count(text); });
   field.print = [print = field.print](Queue queue, const State& state) {
+    if (queue.slots.value) return print(queue, state);
     const Layout& layout = state.layout();
     std::map<std::uint32_t, Names> hosts_by_count;
-    for (const Instance& instance : queue.slots.value ? std::vector<Instance>{} : layout.instances) {
+    for (const Instance& instance : layout.instances) {
       if (instance.queue->name == queue.name)
         hosts_by_count[instance.slots].push_back(layout.host(instance).node().name);
     }
     const auto commonest =
         std::ranges::max_element(hosts_by_count, {}, [](const auto& entry) { return entry.second.size(); });
+    if (commonest != hosts_by_count.end()) queue.slots.value = commonest->first;
     for (const auto& [count, hosts] : hosts_by_count) {
-      for (const std::string& host : count == commonest->first ? Names{} : hosts) queue.slots.overrides[host] = count;
-      queue.slots.value = commonest->first;
+      if (count == commonest->first) continue;
+      for (const std::string& host : hosts) queue.slots.overrides[host] = count;
     }
     return print(queue, state);
   };
@@ -154,11 +155,11 @@ std::string print_subordinates(const Amounts& subordinates, const Site& /*site*/
 
 }  // namespace
 
-const std::vector<Field<Queue>>& queue_fields() {
-  static const std::vector<Field<Queue>> fields = [] {
+const Fields<Queue>& queue_fields() {
+  static const Fields<Queue> fields = [] {
     const auto values_text = [](const Values& values, const Site& site) { return print_values(site, values); };
     const Check none = one_of({"NONE"});
-    std::vector<Field<Queue>> all{
+    Fields<Queue> all{
         {"hostlist",
          {Shape::list},
          [](const Queue& queue, const State& /*state*/) {
@@ -182,7 +183,7 @@ const std::vector<Field<Queue>>& queue_fields() {
         queue_type(),
         option("ckpt_list", "NONE", none),
         names<&Queue::environments>("pe_list"),
-        option("rerun", "FALSE", [](const std::string& text) { return parse_boolean(text) ? "TRUE" : "FALSE"; }),
+        option("rerun", "FALSE", a_flag),
         slots(),
         option("tmpdir", "/tmp"),
         option("shell", "/bin/sh"),

@@ -7,7 +7,7 @@
 
 #include "base/links.hpp"
 #include "base/system.hpp"
-#include "model/names.hpp"
+#include "parsers/context.hpp"
 
 namespace oneq::sge {
 
@@ -34,15 +34,14 @@ void write_root(const Home& home, const std::string& server_name) {
   // Programs find the DRMAA library here under each of its names.
   keep_link(root + "/lib/" + own_architecture(), std::filesystem::path(drmaa_library()).parent_path());
 
-  const auto quoted = [](const std::string& text) { return "'" + replace_all(text, "'", R"('\'')") + "'"; };
   std::string bourne;
   std::string c_shell;
-  for (const auto& [name, value] : Settings{{"ONEQ_HOME", quoted(home.path)},
-                                            {"SGE_ROOT", quoted(root)},
+  for (const auto& [name, value] : Settings{{"ONEQ_HOME", shell_word(home.path)},
+                                            {"SGE_ROOT", shell_word(root)},
                                             {"SGE_CELL", "default"},
-                                            {"DRMAA_LIBRARY_PATH", quoted(drmaa_library())},
+                                            {"DRMAA_LIBRARY_PATH", shell_word(drmaa_library())},
                                             {"SGE_ARCH", own_architecture()},
-                                            {"PATH", quoted(commands) + ":\"$PATH\""}}) {
+                                            {"PATH", shell_word(commands) + ":\"$PATH\""}}) {
     bourne += fmt::format("export {}={}\n", name, value);
     c_shell += fmt::format("setenv {} {}\n", name, value);
   }

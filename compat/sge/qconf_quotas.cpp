@@ -1,0 +1,149 @@
+// `qconf`'s flags for resource quota sets.
+#include "compat/resources.hpp"
+#include "compat/sge/commands.hpp"
+#include "compat/sge/complexes.hpp"
+#include "compat/sge/qconf.hpp"
+#include "parsers/grid_files.hpp"
+
+namespace oneq::sge {
+namespace {
+
+std::string quotas_text(const Site& site, const Names& names) {
+  std::string text;
+  for (const RuleSet& set : site.quotas) {
+    if (!names.empty() && !is_among(split(names[0], ","), set.name)) continue;
+    text += fmt::format("{{\n   name         {}\n   description  {}\n   enabled      {}\n", set.name,
+                        set.description.empty() ? "NONE" : '"' + set.description + '"', set.enabled ? "TRUE" : "FALSE");
+    for (const Rule& rule : set.rules) {
+      Names order;
+      for (const std::string& name : rule.written) add_once(order, name);
+      for (const auto& [name, ceiling] : rule.ceilings) add_once(order, name);
+      Names ceilings;
+      for (const std::string& name : order)
+        ceilings.push_back(quota_resource_name(name) + "=" +
+                           replace_all(rule.ceilings.at(name).text, fact::threads, "num_proc"));
+      const std::string filters = print_quota_filters(rule);
+      text += fmt::format("   limit        {}{}to {}\n", rule.name.empty() ? "" : "name " + rule.name + " ",
+                          filters.empty() ? "" : filters + " ", join(ceilings, ","));
+    }
+    text += "}\n";
+  }
+  return text;
+}
+
+void settle_ceilings(const Site& site, Rule& rule) {
+  for (std::string& name : rule.written) name = counted_as(site, name);
+  for (const auto& [name, written] : std::exchange(rule.ceilings, {})) {
+    const Resource* complex = find_complex(site, name);
+    const std::string key = counted_as(site, name);
+    const auto [source, factor] = cut(written.text, '*');
+    if (source.starts_with('$')) {
+      rule.ceilings[key] = {factor.empty() ? 1 : parse_real(factor),
+                            replace_all(written.text, "num_proc", fact::threads)};
+    } else {
+      const ValueType built_in = key == counted::memory ? ValueType::size : ValueType::integer;
+      const ValueType type = complex != nullptr ? complex->type : built_in;
+      rule.ceilings[key] = parse_value(written.text, type, Notation::grid);
+    }
+  }
+  for (const std::string& pattern : rule.users.patterns) {
+    const std::string_view set = cut(pattern, '@').second;
+    if (!set.empty() && !is_pattern(set) && find_named(site.user_sets, set) == nullptr)
+      refuse("there is no user set \"{}\"", set);
+  }
+}
+
+/// Adds sets, or puts them in the place of `replaced`, which with no names is all of them.
+void put_quotas(Command& command, const std::string& text, std::string_view file,
+                const std::optional<Names>& replaced) {
+  std::vector<RuleSet> sets = parse_quota_sets(text, file);
+  Names news;
+  reconfigure(command, [&](Change& change) {
+    std::vector<RuleSet>& quotas = change.site().quotas;
+    if (replaced && replaced->empty()) quotas.clear();
+    for (RuleSet& set : sets) {
+      if (replaced && !replaced->empty() && !contains(*replaced, set.name)) continue;
+      check_object_name(set.name);
+      for (Rule& rule : set.rules)
+        at_place(fmt::format("{}: {}", file, set.name), [&] { settle_ceilings(command.site(), rule); });
+      RuleSet* known = find_named(quotas, set.name);
+      if (known != nullptr && !replaced) refuse("resource quota set \"{}\" already exists", set.name);
+      news.push_back(added_or_modified(find_named(command.site().quotas, set.name) == nullptr, set.name));
+      if (known == nullptr) known = &quotas.emplace_back();
+      *known = std::move(set);
+    }
+  });
+  for (const std::string& line : news) command.out("{} {} resource quota set list\n", command.who(), line);
+}
+
+void remove_quotas(Command& command, const Names& values) {
+  for (const std::string& name : split(values[0], ",")) {
+    reconfigure(command, [&](Change& change) {
+      if (std::erase_if(change.site().quotas, [&](const RuleSet& set) { return set.name == name; }) == 0)
+        refuse("denied: resource quota set \"{}\" does not exist", name);
+    });
+    command.err("{} removed \"{}\" from resource quota set list\n", command.who(), name);
+  }
+}
+
+}  // namespace
+
+void change_quota(Command& command, const std::string& key, const std::string& value, const std::string& target) {
+  const std::string name(cut(target, '/').first);
+  const std::string rule_name(cut(target, '/').second);
+  reconfigure(command, [&](Change& change) {
+    RuleSet* set = find_named(change.site().quotas, name);
+    if (set == nullptr) refuse("denied: resource quota set \"{}\" does not exist", name);
+    if (key == "enabled") {
+      set->enabled = parse_boolean(value);
+      return;
+    }
+    if (key != "limit") refuse("\"{}\" is not enabled or limit", key);
+    Rule* rule = is_number(rule_name) ? &set->rules.at(parse_integer(rule_name, 1, std::ssize(set->rules)) - 1)
+                                      : find_named(set->rules, rule_name);
+    if (rule == nullptr || rule_name.empty()) refuse("name a rule of the set, as in {}/1", name);
+    Rule given;
+    for (const auto& [resource, ceiling] : parse_assignments(value))
+      given.ceilings[resource].text = ceiling.value_or("");
+    settle_ceilings(command.site(), given);
+    given.ceilings.merge(rule->ceilings);
+    rule->ceilings = std::move(given.ceilings);
+  });
+  command.out("{} modified \"{}\" in resource quota set list\n", command.who(), name);
+}
+
+std::vector<QconfAction> quota_actions() {
+  return {
+      {"srqsl",
+       [](Command& command, const Names& /*values*/) {
+         print_names(command, names_of(command.site().quotas), "resource quota set list");
+       }},
+      {"srqs?",
+       [](Command& command, const Names& values) {
+         const std::string text = quotas_text(command.site(), values);
+         if (text.empty()) refuse("No resource quota set found");
+         command.out("{}", text);
+       }},
+      {"Arqs:", [](Command& command,
+                   const Names& values) { put_quotas(command, command.file(values[0]), values[0], std::nullopt); }},
+      {"Mrqs:?",
+       [](Command& command, const Names& values) {
+         put_quotas(command, command.file(values[0]), values[0], split(values.size() > 1 ? values[1] : "", ","));
+       }},
+      {"arqs?",
+       [](Command& command, const Names& values) {
+         const RuleSet blank{values.empty() ? "template" : values[0], "", false, {{.ceilings = {{"slots", {0, "0"}}}}}};
+         Site draft;
+         draft.quotas = {blank};
+         put_quotas(command, edited(command, quotas_text(draft, {})), edited_file, std::nullopt);
+       }},
+      {"mrqs?",
+       [](Command& command, const Names& values) {
+         put_quotas(command, edited(command, quotas_text(command.site(), values)), edited_file,
+                    split(join(values, ","), ","));
+       }},
+      {"drqs:", remove_quotas},
+  };
+}
+
+}  // namespace oneq::sge
