@@ -14,8 +14,9 @@ void report(Command& command, const std::string& subject, std::string_view findi
 void doctor(Command& command, const Options& options) {
   Names users = options.list("-user");
   if (!users.empty()) command.require_operator();
-  for (const std::string& user : command.is_operator() ? command.state().tally.users() : std::set<std::string>{})
-    add_once(users, user);
+  if (command.is_operator()) {
+    for (const std::string& user : command.state().tally.users()) add_once(users, user);
+  }
   if (command.is_vouched_for) add_once(users, command.caller.name);
 
   for (const std::string& problem : command.backend.problems())

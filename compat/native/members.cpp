@@ -21,6 +21,11 @@ Names known_hosts(Command& command, const Names& names) {
   return hosts;
 }
 
+std::string expiry_of(const Command& command, const Token& token) {
+  if (!token.expires) return "never";
+  return *token.expires <= command.now ? "expired" : command.time_text(*token.expires, "%F %T");
+}
+
 }  // namespace
 
 void token(Command& command, const Options& options) {
@@ -39,13 +44,8 @@ void list_tokens(Command& command, const Options& /*options*/) {
   const std::vector<Member> members = registry.members();
   std::vector<Names> rows{{"TOKEN", "MADE BY", "EXPIRES", "FOR", "MEMBERS"}};
   for (const Token& token : registry.tokens()) {
-    const bool expired = token.expires && *token.expires <= command.now;
     const std::string use = token.for_submit_hosts ? "submit hosts" : "nodes";
-    rows.push_back({token.id, token.made_by,
-                    expired         ? "expired"
-                    : token.expires ? command.time_text(*token.expires, "%F %T")
-                                    : "never",
-                    token.only_name.empty() ? use : token.only_name,
+    rows.push_back({token.id, token.made_by, expiry_of(command, token), token.only_name.empty() ? use : token.only_name,
                     std::to_string(std::ranges::count(members, token.id, &Member::token))});
   }
   print_table(command, rows);
