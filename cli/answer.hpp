@@ -11,8 +11,11 @@ namespace oneq {
 inline std::optional<std::string> answer_to(Invocation call) {
   std::string answer;
   const auto hear = [&](int stream, const std::string& text) {
-    if (stream == STDOUT_FILENO) answer += text;
-    if (stream != STDOUT_FILENO) write_all(stream, text);
+    if (stream == STDOUT_FILENO) {
+      answer += text;
+    } else {
+      write_all(stream, text);
+    }
   };
   if (invoke(std::move(call), Home::for_commands(), {hear}) != 0) return std::nullopt;
   return answer;

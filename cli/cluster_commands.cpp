@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "base/system.hpp"
 #include "cli/command_line.hpp"
 #include "cli/monitored_hosts.hpp"
@@ -37,9 +35,10 @@ void add_ganglia(CLI::App* nodes) {
     if (nodes->remaining_size() > 0) throw CLI::ExtrasError(nodes->remaining());
     if (!nodes->get_subcommands().empty())
       throw CLI::ExcludesError("--ganglia", nodes->get_subcommands()[0]->get_name());
-    print_monitored_hosts(ganglia->as<std::string>(), nodes->count("--hostfile") > 0 ? HostListing::host_file
-                                                      : nodes->count("--json") > 0   ? HostListing::json
-                                                                                     : HostListing::table);
+    HostListing form = HostListing::table;
+    if (nodes->count("--json") > 0) form = HostListing::json;
+    if (nodes->count("--hostfile") > 0) form = HostListing::host_file;
+    print_monitored_hosts(ganglia->as<std::string>(), form);
     throw CLI::Success();
   });
 }
@@ -49,9 +48,7 @@ void add_providers(CommandLine& line) {
   provider->require_subcommand(1);
   CLI::App* add = line.add_remote(*provider, "add", "Order nodes for waiting jobs, and give idle ones back");
   add->add_option("kind", "slurm, opennebula or command")->required();
-  add->add_option("arguments", "After --: options of sbatch; service=ID role=NAME; or REQUEST LIST RELEASE")
-      ->expected(1, -1)
-      ->allow_extra_args();
+  add_operands(add, "arguments", "After --: options of sbatch; service=ID role=NAME; or REQUEST LIST RELEASE");
   add->add_option("--cores", "The slots of each node")->required();
   add->add_option("--max-nodes", "The most machines at any time")->required();
   for (const auto& [name, help] : std::initializer_list<std::pair<std::string, const char*>>{
@@ -89,16 +86,10 @@ void add_nodes(CommandLine& line) {
                       {"--property", "Only those with one of these properties or host groups"},
                       {"--name", "Only those with these names, as 'gpu*'"}});
   add_ganglia(nodes);
-  line.add_remote(*nodes, "remove", "Take hosts out: one that is down at once, a busy one after its last job")
-      ->add_option("host")
-      ->required()
-      ->expected(1, -1)
-      ->allow_extra_args();
-  line.add_remote(*nodes, "revoke", "Shut hosts out by revoking their keys")
-      ->add_option("host")
-      ->required()
-      ->expected(1, -1)
-      ->allow_extra_args();
+  CLI::App* remove =
+      line.add_remote(*nodes, "remove", "Take hosts out: one that is down at once, a busy one after its last job");
+  add_operands(remove, "host")->required();
+  add_operands(line.add_remote(*nodes, "revoke", "Shut hosts out by revoking their keys"), "host")->required();
   CLI::App* trust = line.add_remote(*nodes, "trust", "Let a host's users submit, or its managers manage");
   trust->add_option("host")->required();
   trust->add_option("level")->required()->check(CLI::IsMember({"none", "submit", "admin"}));

@@ -19,6 +19,11 @@ inline CLI::Option* add_switch(CLI::App* command, const std::string& name, const
   return command->add_flag(name)->description(help);
 }
 
+/// A list of any length.
+inline CLI::Option* add_operands(CLI::App* command, const std::string& name, const std::string& help = "") {
+  return command->add_option(name)->description(help)->expected(1, -1)->allow_extra_args();
+}
+
 /// The options and operands that a subcommand was given, as the server reads them: with `--` between the two.
 Names words_given(const CLI::App& command);
 
@@ -27,7 +32,7 @@ void add_filters(CLI::App* listing, std::initializer_list<std::pair<std::string,
 
 /// up, down, sandbox, server and agent.
 void add_services(CommandLine& line);
-/// nodes, token, backup and restore.
+/// nodes, provider, token, backup and restore.
 void add_cluster_commands(CommandLine& line);
 /// Those that work on a site's files and traces.
 void add_tools(CommandLine& line);

@@ -18,11 +18,9 @@ void add_jobs(CommandLine& line) {
   line.add_remote(line.app, "why", "Say why a job waits, or how it ended")
       ->add_option("job", "A job's id, in any dialect")
       ->required();
-  line.add_remote(line.app, "wait", "Wait until jobs end, and exit with the status of the first that failed")
-      ->add_option("job", "The ids of jobs or tasks, in any dialect")
-      ->required()
-      ->expected(1, -1)
-      ->allow_extra_args();
+  CLI::App* wait =
+      line.add_remote(line.app, "wait", "Wait until jobs end, and exit with the status of the first that failed");
+  add_operands(wait, "job", "The ids of jobs or tasks, in any dialect")->required();
   CLI::App* logs = line.add_remote(line.app, "logs", "Show a job's output and error, wherever it runs");
   add_switch(logs, "-f,--follow", "Wait for it to start, and go on until it ends");
   logs->add_option("job", "The id of a job or a task, in any dialect")->required();

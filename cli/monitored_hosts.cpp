@@ -48,6 +48,29 @@ void print_host_file(const std::vector<MonitoredHost>& hosts) {
   }
 }
 
+void print_hosts_as_json(const std::vector<MonitoredHost>& hosts, const std::optional<Settings>& states) {
+  json::array listed;
+  for (const MonitoredHost& host : hosts) {
+    json::object entry{{"name", host.name}, {"address", host.address}, {"alive", host.is_alive}};
+    if (states) entry["node"] = membership(host, states);
+    for (const auto& [metric, value] : host.metrics) entry[metric] = value;
+    listed.push_back(std::move(entry));
+  }
+  fmt::print("{}\n", json::serialize(listed));
+}
+
+void print_host_table(const std::vector<MonitoredHost>& hosts, const std::optional<Settings>& states) {
+  std::size_t width = 4;
+  for (const MonitoredHost& host : hosts) width = std::max(width, host.name.size());
+  constexpr std::string_view row = "{1:{0}}  {2:15}  {3:7}  {4:>4}  {5:>5}  {6:>6}  {7:>7}  {8:>7}  {9}\n";
+  fmt::print(row, width, "HOST", "ADDRESS", "GANGLIA", "CPUS", "MHZ", "LOAD", "FREE GB", "ALL GB", "NODE");
+  for (const MonitoredHost& host : hosts) {
+    fmt::print(row, width, host.name, host.address, host.is_alive ? "alive" : "dead", figure(host, "cpu_num"),
+               figure(host, "cpu_speed"), figure(host, "load_one", 2), figure(host, "mem_free", 1, mebibyte),
+               figure(host, "mem_total", 1, mebibyte), membership(host, states));
+  }
+}
+
 }  // namespace
 
 void print_monitored_hosts(const std::string& address, HostListing form) {
@@ -55,26 +78,8 @@ void print_monitored_hosts(const std::string& address, HostListing form) {
   if (monitored.malformed > 0)
     fmt::print(stderr, "oneq: hosts left out for a malformed name or address: {}\n", monitored.malformed);
   if (form == HostListing::host_file) return print_host_file(monitored.hosts);
-  const std::optional<Settings> states = node_states();
-  if (form == HostListing::json) {
-    json::array listed;
-    for (const MonitoredHost& host : monitored.hosts) {
-      json::object entry{{"name", host.name}, {"address", host.address}, {"alive", host.is_alive}};
-      if (states) entry["node"] = membership(host, states);
-      for (const auto& [metric, value] : host.metrics) entry[metric] = value;
-      listed.push_back(std::move(entry));
-    }
-    return fmt::print("{}\n", json::serialize(listed));
-  }
-  std::size_t width = 4;
-  for (const MonitoredHost& host : monitored.hosts) width = std::max(width, host.name.size());
-  constexpr std::string_view row = "{1:{0}}  {2:15}  {3:7}  {4:>4}  {5:>5}  {6:>6}  {7:>7}  {8:>7}  {9}\n";
-  fmt::print(row, width, "HOST", "ADDRESS", "GANGLIA", "CPUS", "MHZ", "LOAD", "FREE GB", "ALL GB", "NODE");
-  for (const MonitoredHost& host : monitored.hosts) {
-    fmt::print(row, width, host.name, host.address, host.is_alive ? "alive" : "dead", figure(host, "cpu_num"),
-               figure(host, "cpu_speed"), figure(host, "load_one", 2), figure(host, "mem_free", 1, mebibyte),
-               figure(host, "mem_total", 1, mebibyte), membership(host, states));
-  }
+  if (form == HostListing::json) return print_hosts_as_json(monitored.hosts, node_states());
+  print_host_table(monitored.hosts, node_states());
 }
 
 }  // namespace oneq

@@ -24,9 +24,12 @@ int check(const std::string& kind, const std::string& path) {
 /// The files are read here, as the user. Of a Torque home only a few are wanted, and of a saved site all but its
 /// history.
 void supply(Invocation& call, const std::string& path) {
-  if (!fs::is_directory(path)) return void(call.supplied[path] = read_file(path));
-  if (!fs::exists(path + "/centry") && !fs::exists(path + "/schedconf")) {
-    for (const char* name : {"/nodes", "/server_priv/nodes", "/maui.cfg"}) {
+  if (!fs::is_directory(path)) {
+    call.supplied[path] = read_file(path);
+    return;
+  }
+  if (std::ranges::none_of(moving::grid_engine_marks, [&](const char* name) { return fs::exists(path + name); })) {
+    for (const char* name : moving::torque_home_files) {
       if (fs::is_regular_file(path + name)) call.supplied[path + name] = read_file(path + name);
     }
     return;
@@ -70,14 +73,13 @@ void add_tools(CommandLine& line) {
   explaining->prefix_command()->set_help_flag("--help");
   explaining->callback([explaining] { explain(explaining->remaining()); });
 
-  const auto given = std::make_shared<std::array<std::string, 2>>();
+  const auto path = std::make_shared<std::string>();
+  const auto kind = std::make_shared<std::string>();
   CLI::App* checking =
       line.app.add_subcommand("check", "List the problems in a site's file, and its settings without effect");
-  checking->add_option("file", given->at(0))->required();
-  checking->add_option("--as", given->at(1), "The kind of file")
-      ->required()
-      ->check(CLI::IsMember(moving::checkable_kinds()));
-  checking->callback([&line, given] { line.status = check(given->at(1), given->at(0)); });
+  checking->add_option("file", *path)->required();
+  checking->add_option("--as", *kind, "The kind of file")->required()->check(CLI::IsMember(moving::checkable_kinds()));
+  checking->callback([&line, path, kind] { line.status = check(*kind, *path); });
 
   add_import(line);
   line.add_remote(line.app, "export", "Print the whole configuration, as text that import reads back");

@@ -34,7 +34,10 @@ int watch(const Invocation& call) {
     try {
       const int status =
           invoke(call, Home::for_commands(), {[&](int /*stream*/, const std::string& more) { text += more; }});
-      if (status != 0) return write_all(STDERR_FILENO, text), status;
+      if (status != 0) {
+        write_all(STDERR_FILENO, text);
+        return status;
+      }
     } catch (const Unreachable& trouble) {
       text = std::string(trouble.what()) + "\n";
     }

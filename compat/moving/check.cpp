@@ -4,25 +4,21 @@
 namespace oneq::moving {
 namespace {
 
-template <const char* const& Kind>
-void load_object(Loading& loading, const SiteFile& file) {
-  load_objects(loading, Kind, {file});
+using Loader = std::function<void(Loading&, const SiteFile&)>;
+
+Loader object_loader(std::string_view kind) {
+  return [kind](Loading& loading, const SiteFile& file) { load_objects(loading, kind, {file}); };
 }
 
-constexpr const char* queue = "queue";
-constexpr const char* environment = "pe";
-constexpr const char* host_group = "hostgroup";
-constexpr const char* host = "exechost";
-
-const ByName<void (*)(Loading&, const SiteFile&)> loaders{{"nodes", load_nodes},
-                                                          {"qmgr", load_qmgr},
-                                                          {"maui", load_maui},
-                                                          {"sge-queue", load_object<queue>},
-                                                          {"sge-pe", load_object<environment>},
-                                                          {"sge-hostgroup", load_object<host_group>},
-                                                          {"sge-complex", load_complexes},
-                                                          {"sge-exechost", load_object<host>},
-                                                          {"sge-rqs", load_quotas}};
+const ByName<Loader> loaders{{"nodes", load_nodes},
+                             {"qmgr", load_qmgr},
+                             {"maui", load_maui},
+                             {"sge-queue", object_loader("queue")},
+                             {"sge-pe", object_loader("pe")},
+                             {"sge-hostgroup", object_loader("hostgroup")},
+                             {"sge-complex", load_complexes},
+                             {"sge-exechost", object_loader("exechost")},
+                             {"sge-rqs", load_quotas}};
 
 }  // namespace
 

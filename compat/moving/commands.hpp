@@ -5,6 +5,11 @@
 
 namespace oneq::moving {
 
+/// Either of these marks a folder as a saved Grid Engine site.
+inline constexpr std::array grid_engine_marks{"/centry", "/schedconf"};
+/// What is taken from any other folder.
+inline constexpr std::array torque_home_files{"/nodes", "/server_priv/nodes", "/maui.cfg"};
+
 // These run in the server.
 /// The operands are the paths that were named, and each file in or under them has been supplied.
 void import_site(Command& command, const Options& options);

@@ -60,7 +60,8 @@ void from_json(const json::value& given, T& value) {
   } else if constexpr (is_a<T, std::chrono::time_point>) {
     value = T{typename T::duration{given.as_int64()}};
   } else if constexpr (is_a<T, std::optional>) {
-    given.is_null() ? value.reset() : from_json(given, value.emplace());
+    value.reset();
+    if (!given.is_null()) from_json(given, value.emplace());
   } else if constexpr (is_a<T, std::vector>) {
     value.clear();
     for (const json::value& item : given.as_array()) from_json(item, value.emplace_back());
@@ -86,14 +87,23 @@ void from_json(const json::value& given, T& value) {
 /// One setting to a line where they do not fit on one, so that two exports compare well.
 void print(const json::value& value, std::size_t depth, std::string& text) {
   const std::string whole = value.is_double() ? fmt::format("{}", value.get_double()) : json::serialize(value);
-  if (!value.is_structured() || whole.size() + 2 * depth < 80) return void(text += whole == "inf" ? "1e99999" : whole);
+  if (!value.is_structured() || whole.size() + 2 * depth < 80) {
+    text += whole == "inf" ? "1e99999" : whole;
+    return;
+  }
   const char* separator = value.is_array() ? "[" : "{";
   const auto next_line = [&] { text += fmt::format("{}\n{:{}}", std::exchange(separator, ","), "", 2 * depth + 2); };
   if (const json::array* items = value.if_array()) {
-    for (const json::value& item : *items) next_line(), print(item, depth + 1, text);
+    for (const json::value& item : *items) {
+      next_line();
+      print(item, depth + 1, text);
+    }
   } else {
-    for (const auto& item : value.get_object())
-      next_line(), text += json::serialize(item.key()) + ": ", print(item.value(), depth + 1, text);
+    for (const auto& item : value.get_object()) {
+      next_line();
+      text += json::serialize(item.key()) + ": ";
+      print(item.value(), depth + 1, text);
+    }
   }
   text += fmt::format("\n{:{}}{}", "", 2 * depth, value.is_array() ? ']' : '}');
 }

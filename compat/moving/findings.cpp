@@ -66,14 +66,15 @@ std::string with_column(const std::string& finding, const std::string& file, std
   const std::string_view message = cut(std::string_view(finding).substr(file.size() + 1), ':').second;
   if (is_number(cut(message, ':').first)) return finding;
   const std::string line = lower(line_of(text, number));
-  Names words{std::string(cut(cut(message, '"').second, '"').first)};
-  std::ranges::move(split(message, ": "), std::back_inserter(words));
-  const auto found = std::find_if(
-      words.begin(), words.begin() + std::min<std::ptrdiff_t>(2, std::ssize(words)),
-      [&](const std::string& word) { return !word.empty() && line.find(lower(word)) != std::string::npos; });
-  const bool is_known = found - words.begin() < std::min<std::ptrdiff_t>(2, std::ssize(words));
-  const std::string_view before = std::string_view(line).substr(
-      0, is_known ? line.find(lower(*found)) : std::min(line.find_first_not_of(" \t"), line.size()));
+  // The word that the message quotes, or else the one that it begins with.
+  const Names words = split(message, ": ");
+  std::size_t start = std::string::npos;
+  for (const std::string& word :
+       {lower(cut(cut(message, '"').second, '"').first), words.empty() ? "" : lower(words[0])}) {
+    if (start == std::string::npos && !word.empty()) start = line.find(word);
+  }
+  if (start == std::string::npos) start = line.find_first_not_of(" \t");
+  const std::string_view before = std::string_view(line).substr(0, start);
   number += std::ranges::count(before, '\n');
   return fmt::format("{}:{}:{}:{}", file, number, before.size() - (before.rfind('\n') + 1) + 1, message);
 }

@@ -42,6 +42,14 @@ void assume_subjects(Loading& loading, const Entry& entry) {
   }
 }
 
+void assume_limited_resources(Loading& loading, const std::vector<RuleSet>& sets) {
+  for (const RuleSet& set : sets) {
+    for (const Rule& rule : set.rules) {
+      for (const auto& [name, ceiling] : rule.ceilings) assume_complex(loading, name, "1");
+    }
+  }
+}
+
 std::string with_queues_renamed(const Loading& loading, std::string_view list) {
   std::string renamed;
   while (!list.empty()) {
@@ -57,9 +65,10 @@ void put_entries(Loading& loading, const std::vector<Entry>& entries,
                  const std::function<void(sge::Change&, const std::vector<Entry>&)>& put) {
   Command command = loading.rehearsal.command(Dialect::sge);
   const auto apply = [&](const std::vector<Entry>& some) {
+    if (!loading.is_lenient) return sge::reconfigure(command, [&](sge::Change& change) { put(change, some); });
     // Not applied where the file stands alone, since that would ask for all that it refers to.
-    sge::Change draft{command.state(), {.site = loading.is_lenient ? std::optional(command.site()) : std::nullopt}};
-    loading.is_lenient ? put(draft, some) : sge::reconfigure(command, [&](sge::Change& change) { put(change, some); });
+    sge::Change draft{command.state(), {.site = command.site()}};
+    put(draft, some);
   };
   if (!is_refused([&] { apply(entries); })) return;
   for (const Entry& entry : entries) loading.findings.attempt(command, entry.place, [&] { apply({entry}); });
@@ -134,11 +143,7 @@ void load_quotas(Loading& loading, const SiteFile& file) {
   std::vector<RuleSet> sets;
   loading.findings.parse_whole(file.name, file.text,
                                [&](const std::string& text) { sets = parse_quota_sets(text, file.name); });
-  for (const RuleSet& set : loading.is_lenient ? sets : std::vector<RuleSet>{}) {
-    for (const Rule& rule : set.rules) {
-      for (const auto& [name, ceiling] : rule.ceilings) assume_complex(loading, name, "1");
-    }
-  }
+  if (loading.is_lenient) assume_limited_resources(loading, sets);
   Command command = loading.rehearsal.command(Dialect::sge);
   command.change_site([&](Site& site) {
     std::erase_if(site.quotas, [&](const RuleSet& old) { return find_named(sets, old.name) != nullptr; });

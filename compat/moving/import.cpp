@@ -29,7 +29,8 @@ Source source_of(const SiteFile& file) {
   if (trim(without_byte_order_mark(file.text)).starts_with('{')) return Source::exported;
   if (name == "sched_config")
     refuse("{}: PBS Pro's sched_config is not read; docs/pbspro.md says what takes its place", file.name);
-  if (name == "nodes" || name == "maui.cfg") return name == "nodes" ? Source::nodes : Source::maui;
+  if (name == "nodes") return Source::nodes;
+  if (name == "maui.cfg") return Source::maui;
   for (const std::string& line : split(clean_text(file.text, file.name), "\n")) {
     if (trim(line).empty() || trim(line).starts_with('#')) continue;
     if (!is_refused([&] { parse_qmgr(line, ""); })) return Source::qmgr;
@@ -53,18 +54,7 @@ class Importer {
   }
 
   void run() {
-    std::multimap<Source, std::string> sources;
-    for (const std::string& path : options_.operands) {
-      const bool is_grid = std::ranges::any_of(std::array{"/centry", "/schedconf"},
-                                               [&](const char* name) { return files().contains(path + name); });
-      const std::size_t before = sources.size();
-      if (is_grid) sources.emplace(Source::grid_engine, path);
-      for (const char* name : {"", "/nodes", "/server_priv/nodes", "/maui.cfg"}) {
-        if (!is_grid && files().contains(path + name)) sources.emplace(source_of(file(path + name)), path + name);
-      }
-      if (sources.size() == before) refuse("{} holds no nodes file, maui.cfg or saved Grid Engine site", path);
-    }
-    for (const auto& [source, path] : sources) load(source, path);
+    for (const auto& [source, path] : sources()) load(source, path);
     if (!findings_.malformed.empty()) refuse("nothing was imported:\n{}", join(findings_.malformed, "\n"));
     if (!clashes_.empty()) {
       refuse(
@@ -82,6 +72,25 @@ class Importer {
  private:
   [[nodiscard]] const Settings& files() const { return command_.call.supplied; }
   [[nodiscard]] SiteFile file(const std::string& path) const { return {path, files().at(path)}; }
+
+  [[nodiscard]] std::multimap<Source, std::string> sources() const {
+    std::multimap<Source, std::string> found;
+    for (const std::string& path : options_.operands) {
+      const auto holds = [&](const char* name) { return files().contains(path + name); };
+      if (std::ranges::any_of(grid_engine_marks, holds)) {
+        found.emplace(Source::grid_engine, path);
+      } else if (files().contains(path)) {
+        found.emplace(source_of(file(path)), path);
+      } else if (std::ranges::none_of(torque_home_files, holds)) {
+        refuse("{} holds no nodes file, maui.cfg or saved Grid Engine site", path);
+      } else {
+        for (const char* name : torque_home_files) {
+          if (holds(name)) found.emplace(source_of(file(path + name)), path + name);
+        }
+      }
+    }
+    return found;
+  }
 
   [[nodiscard]] bool is_untouched_first_queue(const std::string& name) const {
     const Site& site = command_.site();
@@ -154,7 +163,11 @@ class Importer {
       }
       return load_grid_engine_site(loading_, inside);
     }
-    source == Source::qmgr ? load_qmgr(loading_, file(path)) : take_maui_file(files().at(path), path);
+    if (source == Source::qmgr) {
+      load_qmgr(loading_, file(path));
+    } else {
+      take_maui_file(files().at(path), path);
+    }
     // The site keeps the order that it had.
     rehearsal_.command(Dialect::torque).change_site([&](Site& site) {
       if (!site.order || (source == Source::maui && site.order == JobOrder::fifo))

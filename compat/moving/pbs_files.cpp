@@ -13,7 +13,9 @@ using Object = QmgrCommand::Object;
 using Verb = QmgrCommand::Verb;
 
 void rename_queues(const Loading& loading, QmgrCommand& given) {
-  for (std::string& name : given.names) name = given.object == Object::queue ? loading.queue_name(name) : name;
+  if (given.object == Object::queue) {
+    for (std::string& name : given.names) name = loading.queue_name(name);
+  }
   for (QmgrChange& change : given.changes) {
     if (change.attribute != "default_queue" && change.attribute != "route_destinations") continue;
     Names names = split(change.value, ", ");
@@ -22,13 +24,16 @@ void rename_queues(const Loading& loading, QmgrCommand& given) {
   }
 }
 
+bool is_defined(const State& state, Object object, const std::string& name) {
+  if (object == Object::queue) return find_named(state.site.queues, name) != nullptr;
+  if (object == Object::resource) return find_resource(state.site, name) != nullptr;
+  return state.find_machine(name) != nullptr;
+}
+
 /// A queue that exists starts afresh, so that importing twice gives what importing once does.
 bool define(Loading& loading, Command& command, QmgrCommand& given) {
   const std::string& name = given.names.at(0);
-  const Site& site = command.site();
-  const bool exists = given.object == Object::queue      ? find_named(site.queues, name) != nullptr
-                      : given.object == Object::resource ? find_resource(site, name) != nullptr
-                                                         : command.state().find_machine(name) != nullptr;
+  const bool exists = is_defined(command.state(), given.object, name);
   if (given.object != Object::node && !loading.may_define(given.object == Object::queue ? "queue" : "resource", name))
     return false;
   if (exists && given.object == Object::queue)

@@ -18,7 +18,7 @@ class Rehearsal final : public Backend {
   void dismiss(const std::string& /*host*/, Dismissed /*dismissal*/) override {}
   [[nodiscard]] Seconds absence_of(const std::string& /*agent*/) const override { return {}; }
   std::optional<std::string> supply_for(const Demand& /*demand*/) override { return std::nullopt; }
-  [[nodiscard]] const std::string& stoppage() const override { return home_.path; }
+  [[nodiscard]] const std::string& stoppage() const override { return no_stoppage_; }
   void shut_down() override {}
   [[nodiscard]] Names problems() const override { return {}; }
 
@@ -33,6 +33,7 @@ class Rehearsal final : public Backend {
 
  private:
   Home home_;
+  std::string no_stoppage_;
   Store store_{":memory:"};
   State state_;
   Scheduler scheduler_{state_};
