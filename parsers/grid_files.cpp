@@ -49,6 +49,10 @@ std::string word_for(const Words<T>& words, T value) {
   return std::string(std::ranges::find(words, value, &Words<T>::value_type::second)->first);
 }
 
+bool holds_words(const Resource& resource) {
+  return resource.type == ValueType::text || resource.type == ValueType::host;
+}
+
 Resource parse_complex(const Names& words) {
   if (words.size() != 8) refuse("expected 8 columns, but there are {}", words.size());
   Resource resource{words[0],
@@ -57,7 +61,7 @@ Resource parse_complex(const Names& words) {
                     meaning(relations, words[3]),
                     meaning(requestabilities, words[4]),
                     meaning(consumptions, words[5])};
-  const bool is_word = resource.type == ValueType::text || resource.type == ValueType::host;
+  const bool is_word = holds_words(resource);
   resource.default_request =
       is_word || upper(words[6]) == "NONE" ? Value{0, words[6]} : parse_value(words[6], resource.type, Notation::grid);
   parse_real(words[7]);
@@ -197,16 +201,14 @@ std::vector<Resource> parse_complexes(std::string_view text, std::string_view fi
 }
 
 Names print_complex(const Resource& resource) {
-  const bool is_word = resource.type == ValueType::text || resource.type == ValueType::host;
+  const char* no_default = holds_words(resource) ? "NONE" : "0";
   return {resource.name,
           resource.shortcut,
           setting_or(resource.options, "type", word_for(types, resource.type)),
           word_for(relations, resource.relation),
           word_for(requestabilities, resource.requestable),
           word_for(consumptions, resource.consumed),
-          !resource.default_request.text.empty() ? resource.default_request.text
-          : is_word                              ? "NONE"
-                                                 : "0",
+          resource.default_request.text.empty() ? no_default : resource.default_request.text,
           setting_or(resource.options, "urgency", "0")};
 }
 
@@ -266,7 +268,9 @@ CorePattern parse_core_pattern(std::string_view text) {
   if (text == "linear" || text == "linear:slots") return {.count = 0};  // as many as it has slots
   const Names parts = split(text, ":");
   const std::string kind = parts.empty() ? "" : parts[0];
-  const std::size_t numbers = kind == "linear" ? 1 : kind == "striding" ? 2 : 0;
+  std::size_t numbers = 0;
+  if (kind == "linear") numbers = 1;
+  if (kind == "striding") numbers = 2;
   if ((numbers == 0 && kind != "explicit") || parts.size() < std::max<std::size_t>(numbers + 1, 2) ||
       (numbers > 0 && parts.size() > numbers + 2)) {
     refuse("\"{}\" is not linear:N[:S,C], striding:N:STEP[:S,C] or explicit:S,C[:S,C...]", text);

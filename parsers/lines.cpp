@@ -108,8 +108,11 @@ std::vector<Line> read_lines(std::string_view text, std::string_view file, Quote
   pegtl::memory_input<> input(clean.data(), clean.data() + clean.size(), "", 0, first_line, 1);
   Collected all;
   try {
-    quotes == Quotes::literal ? pegtl::parse<File<LiteralPiece>, Collect>(input, all)
-                              : pegtl::parse<File<GroupingPiece>, Collect>(input, all);
+    if (quotes == Quotes::literal) {
+      pegtl::parse<File<LiteralPiece>, Collect>(input, all);
+    } else {
+      pegtl::parse<File<GroupingPiece>, Collect>(input, all);
+    }
   } catch (const pegtl::parse_error& error) {
     refuse("{}: a quotation mark is never closed", place_of(file, error.positions().front().line));
   }

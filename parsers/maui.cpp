@@ -170,7 +170,8 @@ class MauiReader {
   void configure(Party party, RuleFilter Rule::*subject) {
     for_each_attribute([&](const std::string& name, std::string_view text) {
       if (ranking_.set_standing(party, subject_is_default() ? "" : subject_, name, text)) return;
-      subject != nullptr ? add_limit(subject, name, text) : unsupported(key_ + " " + name);
+      if (subject == nullptr) return unsupported(key_ + " " + name);
+      add_limit(subject, name, text);
     });
   }
 

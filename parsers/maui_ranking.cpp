@@ -35,6 +35,11 @@ Names guest_list(std::string_view text) {
   return names;
 }
 
+Standing::Bound bound_of(std::string_view target) {
+  if (target.ends_with('+')) return Standing::Bound::floor;
+  return target.ends_with('-') ? Standing::Bound::ceiling : Standing::Bound::both_ways;
+}
+
 IndexSet weekdays(std::string_view text) {
   static const Names names{"MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"};
   IndexSet days;
@@ -75,14 +80,14 @@ bool MauiRanking::set(const std::string& written, const std::function<std::strin
   } else if (key == "RESERVATIONPOLICY") {
     require_one_of(upper(value()), {"CURRENTHIGHEST", "HIGHEST", "NEVER"});
     ranking().keeps_protection = upper(value()) == "HIGHEST";
-    if (upper(value()) == "NEVER") numbers_["never"] = 1;
+    if (upper(value()) == "NEVER") never_protects_ = true;
   } else if (key == "PREEMPTPOLICY" || key == "PREEMPTIONPOLICY") {
     require_one_of(upper(value()), {"REQUEUE", "SUSPEND", "CHECKPOINT"});
     ranking().preempts_by_suspending = upper(value()) == "SUSPEND";
   } else {
     return false;
   }
-  ranking();
+  ranking();  // any of these keys gives the file a ranking of its own
   return true;
 }
 
@@ -94,9 +99,7 @@ bool MauiRanking::set_standing(Party party, const std::string& name, const std::
   if (attribute == "PRIORITY") {
     standing.priority = parse_real(text);
   } else if (attribute == "FSTARGET") {
-    standing.bound = text.ends_with('+')   ? Standing::Bound::floor
-                     : text.ends_with('-') ? Standing::Bound::ceiling
-                                           : Standing::Bound::both_ways;
+    standing.bound = bound_of(text);
     standing.target = parse_real(text.substr(0, text.find_last_not_of("+-%") + 1));
   } else if (attribute == "QDEF") {
     standing.default_service = text;
@@ -142,7 +145,7 @@ bool MauiRanking::set_reservation(const std::string& name, const std::string& at
   } else if (attribute == "PERIOD") {
     require_one_of(upper(text), {"DAY", "WEEK", "INFINITY"});
     reservation.is_permanent = upper(text) == "INFINITY";
-    if (upper(text) == "WEEK") numbers_["weekly " + name] = 1;
+    if (upper(text) == "WEEK") add_once(weekly_reservations_, name);
   } else {
     // A week ahead is always reserved, and reserved resources are always dedicated.
     return attribute == "DEPTH" || (attribute == "ACCESS" && upper(text) == "DEDICATED");
@@ -153,7 +156,7 @@ bool MauiRanking::set_reservation(const std::string& name, const std::string& at
 void MauiRanking::finish(Policy& policy) {
   constexpr Index sunday = 6;
   for (StandingReservation& reservation : reservations_) {
-    const bool is_weekly = numbers_.contains("weekly " + reservation.name);
+    const bool is_weekly = contains(weekly_reservations_, reservation.name);
     if (is_weekly) reservation.days = IndexSet::of(sunday);
     if (is_weekly && reservation.until == StandingReservation{}.until) reservation.until = std::chrono::days{7};
     if (reservation.until <= reservation.from) reservation.until += std::chrono::days{is_weekly ? 7 : 1};
@@ -162,10 +165,10 @@ void MauiRanking::finish(Policy& policy) {
   }
   if (!ranking_) return;
   const auto number = [&](const std::string& key, Amount usual = 0) {
-    const Amount* given = find_in(numbers_, key);
-    return given != nullptr ? *given : weights.contains(key) ? weights.at(key) : usual;
+    if (const Amount* given = find_in(numbers_, key)) return *given;
+    return weights.contains(key) ? weights.at(key) : usual;
   };
-  if (number("never") != 0) ranking_->depth = 0;
+  if (never_protects_) ranking_->depth = 0;
   // Windows that fade in steps weigh as much in all as a steady fading over this time.
   const Amount decay = std::min(number("FSDECAY", 1), 1.0);
   const Amount depth = number("FSDEPTH", 8);

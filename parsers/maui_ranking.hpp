@@ -25,7 +25,9 @@ class MauiRanking {
   /// The weights and fair-share numbers, by their keys.
   Amounts numbers_;
   bool has_fair_share_ = false;
+  bool never_protects_ = false;
   std::vector<StandingReservation> reservations_;
+  Names weekly_reservations_;
 };
 
 }  // namespace oneq

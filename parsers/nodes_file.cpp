@@ -134,7 +134,12 @@ std::string rewrite_nodes_file(std::string_view text, const std::vector<NodeEntr
       continue;
     }
     if (const std::size_t comment = line.find('#'); comment != std::string_view::npos) {
-      (rewritten.empty() ? rewritten.emplace_back() : rewritten.front() += ' ') += trim(line.substr(comment));
+      if (rewritten.empty()) {
+        rewritten.emplace_back();
+      } else {
+        rewritten.front() += ' ';
+      }
+      rewritten.front() += trim(line.substr(comment));
     }
     for (const std::string& each : rewritten) result += each + line_end;
   }

@@ -6,7 +6,8 @@
 namespace oneq {
 
 std::string EntityLimit::text() const {
-  return fmt::format("[{}:{}={}]", kind, !name.empty() ? name : kind == 'o' ? "PBS_ALL" : "PBS_GENERIC", value);
+  const char* unnamed = kind == 'o' ? "PBS_ALL" : "PBS_GENERIC";
+  return fmt::format("[{}:{}={}]", kind, name.empty() ? unnamed : name, value);
 }
 
 std::vector<EntityLimit> parse_entity_limits(std::string_view text) {

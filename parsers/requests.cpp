@@ -156,7 +156,12 @@ Amounts parse_generic_resources(std::string_view text) {
   std::string last;
   for (const std::string& word : split(text, ",:+%")) {
     if (is_number(word) && last.empty()) refuse("\"{}\" is not a list of resources such as matlab,tape:2", text);
-    is_number(word) ? amounts[std::exchange(last, {})] = parse_count(word) : amounts[last = word] = 1;
+    if (is_number(word)) {
+      amounts[std::exchange(last, {})] = parse_count(word);
+    } else {
+      amounts[word] = 1;
+      last = word;
+    }
   }
   return amounts;
 }

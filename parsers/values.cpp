@@ -205,7 +205,11 @@ Time parse_date_time(std::string_view text, Time now, std::optional<Seconds> utc
   }
   const std::time_t shifted = std::chrono::system_clock::to_time_t(now + utc_offset.value_or(Seconds{0}));
   std::tm when{};
-  utc_offset ? ::gmtime_r(&shifted, &when) : ::localtime_r(&shifted, &when);
+  if (utc_offset) {
+    ::gmtime_r(&shifted, &when);
+  } else {
+    ::localtime_r(&shifted, &when);
+  }
   const std::array<int*, 5> fields{&when.tm_min, &when.tm_hour, &when.tm_mday, &when.tm_mon, &when.tm_year};
   for (std::size_t at = 0; at < std::min(pairs.size(), fields.size()); ++at) *fields.at(at) = pairs[at];
   if (pairs.size() > 3) --when.tm_mon;
