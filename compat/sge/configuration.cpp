@@ -33,11 +33,17 @@ constexpr Key access_list(std::string_view name) {
           }};
 }
 
-void execution_parameters(Site& site, const std::string& text) {
-  site.bind_cores = true;
-  for (const std::string& item : split(text, ", ")) {
-    if (upper(cut(item, '=').first) == "ENABLE_BINDING") site.bind_cores = parse_boolean(cut(item, '=').second);
+/// The value of `ENABLE_BINDING`, if it is among the parameters.
+std::optional<std::string> binding_in(const std::string& parameters) {
+  std::optional<std::string> value;
+  for (const std::string& item : split(parameters, ", ")) {
+    if (upper(cut(item, '=').first) == "ENABLE_BINDING") value = cut(item, '=').second;
   }
+  return value;
+}
+
+void execution_parameters(Site& site, const std::string& text) {
+  site.bind_cores = parse_boolean(binding_in(text).value_or("true"));
 }
 
 const std::vector<Key> global_keys{
@@ -190,7 +196,11 @@ Names set_configuration(Site& site, std::string_view scope, const std::vector<En
     if (!is_host(scope) && entry.value == value_of(site, scope, *key)) continue;
     if (is_host(scope) && key->show != nullptr)
       refuse("{}: {} belongs in the global configuration", entry.place, entry.key);
-    if (key->take == nullptr) {
+    // Binding is the whole cluster's, and is all that oneq takes from these.
+    const bool is_hosts_parameters = is_host(scope) && key->name == "execd_params";
+    if (is_hosts_parameters && binding_in(entry.value))
+      refuse("{}: ENABLE_BINDING belongs in the global configuration", entry.place);
+    if (key->take == nullptr || is_hosts_parameters) {
       inert.push_back(entry.key);
     } else {
       at_place(entry.place + ": " + entry.key, [&] { key->take(site, entry.value); });
