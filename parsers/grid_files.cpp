@@ -122,7 +122,7 @@ Index position_in(std::string_view names, std::string_view word) {
 Index parse_date(std::string_view text) {
   const Names parts = split(text, ".");
   if (parts.size() != 3) refuse("\"{}\" is not a date such as 24.12.2027", text);
-  const auto month = is_number(parts[1]) ? parse_count(parts[1])
+  const auto month = is_number(parts[1]) ? parse_integer(parts[1], 1, 12)
                                          : 1 + position_in("jan feb mar apr may jun jul aug sep oct nov dec", parts[1]);
   const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(parse_integer(parts[2], 1970, 9999))),
                                          std::chrono::month(month), std::chrono::day(parse_integer(parts[0], 1, 31))};

@@ -103,6 +103,12 @@ Names host_list(const State& state, std::string_view text) {
   return hosts;
 }
 
+std::string one_host(const State& state, std::string_view text) {
+  const Names hosts = host_list(state, text);
+  if (hosts.size() != 1) refuse("\"{}\" is not the name of one host", text);
+  return hosts[0];
+}
+
 Names known_hosts(const State& state, std::string_view text, const Names& already_listed) {
   Names hosts = host_list(state, text);
   for (const std::string& host : hosts) {

@@ -55,7 +55,8 @@ ObjectKind execution_hosts();
 std::string list_text(const Names& names, std::string_view separator = " ");
 /// Hosts under their nodes' own names, and groups as they are.
 Names host_list(const State& state, std::string_view text);
-/// The same, refusing a host that the cluster has never heard of.
+std::string one_host(const State& state, std::string_view text);
+/// As `host_list`, refusing a host that the cluster has never heard of.
 Names known_hosts(const State& state, std::string_view text, const Names& already_listed);
 
 /// Marks a node whose slots were set as one of its `complex_values`.

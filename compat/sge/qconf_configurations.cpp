@@ -9,7 +9,7 @@ namespace {
 
 std::string scope_of(const Command& command, const Names& values) {
   if (values.empty() || values[0] == "global") return "global";
-  return host_list(command.state(), values[0]).at(0);
+  return one_host(command.state(), values[0]);
 }
 
 std::string configuration_text(Command& command, std::string_view scope) {

@@ -26,7 +26,7 @@ Field<Queue> per_host(std::string_view key, Shape shape, std::function<PerHost<T
             for (const auto& [where, value] : given.overrides) {
               if (where.starts_with('@') && find_named(change.site().host_groups, where) == nullptr)
                 refuse("there is no host group {}", where);
-              values.overrides[host_list(change.state, where).at(0)] = parse(value, change.site());
+              values.overrides[one_host(change.state, where)] = parse(value, change.site());
             }
             setting(queue) = std::move(values);
           }};
