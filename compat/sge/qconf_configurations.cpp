@@ -37,12 +37,23 @@ void edit_configuration(Command& command, const std::string& scope) {
   put_configuration(command, scope, edited(command, configuration_text(command, scope)), edited_file);
 }
 
-void remove_configuration(Command& command, const Names& values) {
-  const std::string scope = scope_of(command, values);
-  if (!contains(hosts_with_configuration(command.site()), scope))
-    refuse("can't delete configuration \"{}\" from list: configuration does not exist", scope);
-  reconfigure(command, [&](Change& change) { set_configuration(change.site(), scope, {}); });
-  command.err("{} removed \"{}\" from configuration list\n", command.who(), scope);
+void show_configurations(Command& command, const Names& values) {
+  for (const std::string& name : split(values.empty() ? "global" : values[0], ",")) {
+    const std::string scope = scope_of(command, {name});
+    const std::string text = configuration_text(command, scope);
+    if (text.empty()) refuse("configuration {} not defined", name);
+    command.out("#{}:\n{}", scope, text);
+  }
+}
+
+void remove_configurations(Command& command, const Names& values) {
+  for (const std::string& name : split(values[0], ",")) {
+    const std::string scope = scope_of(command, {name});
+    if (!contains(hosts_with_configuration(command.site()), scope))
+      refuse("can't delete configuration \"{}\" from list: configuration does not exist", scope);
+    reconfigure(command, [&](Change& change) { set_configuration(change.site(), scope, {}); });
+    command.err("{} removed \"{}\" from configuration list\n", command.who(), scope);
+  }
 }
 
 }  // namespace
@@ -54,17 +65,12 @@ std::vector<QconfAction> configuration_actions() {
        [](Command& command, const Names& /*values*/) {
          print_names(command, hosts_with_configuration(command.site()), "config");
        }},
-      {"sconf?",
-       [](Command& command, const Names& values) {
-         const std::string text = configuration_text(command, scope_of(command, values));
-         if (text.empty()) refuse("configuration {} not defined", values[0]);
-         command.out("#{}:\n{}", scope_of(command, values), text);
-       }},
+      {"sconf?", show_configurations},
       {"Aconf:", put_configuration_files},
       {"Mconf:", put_configuration_files},
       {"aconf:", [](Command& command, const Names& values) { edit_configuration(command, scope_of(command, values)); }},
       {"mconf?", [](Command& command, const Names& values) { edit_configuration(command, scope_of(command, values)); }},
-      {"dconf:", remove_configuration},
+      {"dconf:", remove_configurations},
       {"ssconf", [](Command& command,
                     const Names& /*values*/) { command.out("{}", configuration_text(command, scheduler_scope)); }},
       {"Msconf:",
