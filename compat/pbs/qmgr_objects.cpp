@@ -1,6 +1,7 @@
 #include "compat/pbs/qmgr_objects.hpp"
 
 #include "compat/pbs/attributes.hpp"
+#include "compat/personality.hpp"
 #include "compat/resources.hpp"
 
 namespace oneq::pbs {

@@ -1,5 +1,7 @@
 #include "compat/sge/shares.hpp"
 
+#include <functional>
+
 #include "compat/sge/complexes.hpp"
 #include "compat/sge/configuration.hpp"
 #include "model/names.hpp"
