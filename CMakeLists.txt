@@ -72,7 +72,6 @@ oneq_library(sources daemon/providers/sources base parsers pugixml::pugixml ${BO
 # Their files use the same names for like parts.
 set_target_properties(parsers sources PROPERTIES UNITY_BUILD OFF)
 oneq_library(compat "compat;compat/pbs;compat/maui;compat/sge;compat/native;compat/moving" protocol parsers scheduler db sources)
-target_precompile_headers(compat PRIVATE <algorithm> <chrono> <deque> <functional> <map> <memory> <queue> <set> <string> <unordered_map> <variant> <boost/container/small_vector.hpp> <fmt/format.h>)
 oneq_library(replay replay compat ZLIB::ZLIB)
 oneq_library(client compat/client compat)
 oneq_library(providers daemon/providers compat io ZLIB::ZLIB)
@@ -101,6 +100,17 @@ target_link_options(qsub PRIVATE -static)
 add_executable(scheduler-bench bench/scheduler.cpp)
 set_target_properties(scheduler-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(scheduler-bench compat)
+
+# Nearly every file from compat/ upward includes this, and reading it is a third of the time that they take.
+file(CONFIGURE OUTPUT generated/empty.cpp CONTENT "")
+add_library(precompiled OBJECT ${PROJECT_BINARY_DIR}/generated/empty.cpp)
+# compat is position-independent, and so needs one of its own.
+foreach(target precompiled compat)
+  target_precompile_headers(${target} PRIVATE compat/command.hpp <filesystem> <ranges>)
+endforeach()
+foreach(target replay providers web server oneq scheduler-bench)
+  target_precompile_headers(${target} REUSE_FROM precompiled)
+endforeach()
 
 include(packaging/commands.cmake)
 include(packaging/libraries.cmake)

@@ -20,6 +20,11 @@ Home Home::for_server() {
   return {::geteuid() == 0 ? machine_home : variable("HOME") + "/.local/state/oneq"};
 }
 
+void Home::make() const {
+  // Jobs of other users reach their files through root's.
+  make_folder(path, ::geteuid() == 0 ? 0755 : 0700);
+}
+
 Home Home::for_commands() {
   Home own = for_server();
   if (!variable("ONEQ_HOME").empty() || ::access(own.socket().c_str(), F_OK) == 0) return own;

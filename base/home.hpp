@@ -13,6 +13,9 @@ struct Home {
   /// `$ONEQ_HOME` if set, else this user's own server, else the machine's.
   static Home for_commands();
 
+  /// Creates the folder, unless it exists.
+  void make() const;
+
   [[nodiscard]] std::string socket() const { return path + "/server.sock"; }
   /// Locked while the server runs.
   [[nodiscard]] std::string pid_file() const { return path + "/server.pid"; }

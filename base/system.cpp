@@ -66,7 +66,7 @@ std::string error_text(int code) { return std::generic_category().message(code);
 Time current_time() { return std::chrono::floor<Milliseconds>(std::chrono::system_clock::now()); }
 
 Seconds utc_offset_at(Time time) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  const std::time_t seconds = unix_time(time);
   std::tm local{};
   return Seconds{::localtime_r(&seconds, &local)->tm_gmtoff};
 }
@@ -175,13 +175,6 @@ bool lock_file(const Descriptor& file, Milliseconds patience) {
     std::this_thread::sleep_for(pause);
   }
   return true;
-}
-
-Names assignments_of(const Settings& settings) {
-  Names assignments;
-  assignments.reserve(settings.size());
-  for (const auto& [name, value] : settings) assignments.push_back(name + "=" + value);
-  return assignments;
 }
 
 std::vector<char*> pointers_to(const Names& words) {

@@ -72,8 +72,6 @@ Descriptor memory_file(std::string_view bytes);
 /// Takes the file's exclusive lock, waiting up to `patience` for its holder to go.
 bool lock_file(const Descriptor& file, Milliseconds patience);
 
-/// Each as `name=value`.
-Names assignments_of(const Settings& settings);
 /// The null-terminated pointers that `exec` takes.
 std::vector<char*> pointers_to(const Names& words);
 

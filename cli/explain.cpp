@@ -141,8 +141,11 @@ void explain(Names arguments) {
   const ReadJob read = read_job(make_invocation("qsub", std::move(arguments)), Home::for_commands());
   moving::Rehearsal site(new_site(read.submission.description.dialect, "localhost"), {});
   const Request request = understand(read.submission.description, site);
-  wants_json ? fmt::print("{}\n", json::serialize(as_json(read, request, site.assumed)))
-             : print_in_words(read, request, site.assumed);
+  if (wants_json) {
+    fmt::print("{}\n", json::serialize(as_json(read, request, site.assumed)));
+  } else {
+    print_in_words(read, request, site.assumed);
+  }
 }
 
 }  // namespace oneq

@@ -12,7 +12,7 @@
 #include "daemon/agent/agent.hpp"
 #include "daemon/agent/supervisor.hpp"
 #include "daemon/agent/virtual_names.hpp"
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "model/names.hpp"
 #include "model/refusal.hpp"
 #include "parsers/nodes_file.hpp"
@@ -32,7 +32,7 @@ constexpr std::string_view ready_word = "ready";
     ::dup2(news.release(), 3);
     ::closefrom(4);
     news = Descriptor(3);
-    make_folder(home.path, ::geteuid() == 0 ? 0755 : 0700);
+    home.make();
     ::dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
     ::dup2(open_file(home.log(), O_WRONLY | O_CREAT | O_APPEND, 0640).get(), STDOUT_FILENO);
     ::dup2(STDOUT_FILENO, STDERR_FILENO);

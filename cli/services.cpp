@@ -3,7 +3,7 @@
 #include "compat/dialects.hpp"
 #include "compat/furnishing.hpp"
 #include "daemon/agent/remote_agent.hpp"
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 #include "model/names.hpp"
 #include "model/refusal.hpp"
 #include "parsers/context.hpp"

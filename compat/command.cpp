@@ -52,7 +52,7 @@ std::string Command::time_text(Time time, const char* format) const {
   // A zone's name is a path that a user chose, so the server never loads one; it shifts by the caller's offset.
   static const std::string own_zone = variable("TZ");
   const bool shifted = call.utc_offset && call.time_zone != own_zone;
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(time + (shifted ? *call.utc_offset : Seconds{0}));
+  const std::time_t seconds = unix_time(time + (shifted ? *call.utc_offset : Seconds{0}));
   // Listings print the same second over and over.
   thread_local std::tuple<std::time_t, bool, const char*, std::string> last;
   auto& [last_seconds, last_shifted, last_format, text] = last;

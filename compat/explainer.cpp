@@ -106,7 +106,7 @@ class Explainer {
     std::string text = "it must fit within one of " + list_some(diagnosis_.sets);
     if (diagnosis_.lapses) {
       const auto left = std::chrono::ceil<Seconds>(*diagnosis_.lapses - now_);
-      text += fmt::format("; in {} it may span them", print_duration(static_cast<Amount>(left.count())));
+      text += fmt::format("; in {} it may span them", print_duration(in_seconds(left)));
     }
     return text;
   }
@@ -229,7 +229,7 @@ class Explainer {
 
   [[nodiscard]] std::string booking_text(const Booking& booking) const {
     const auto span_until = [&](Time time) {
-      return print_duration(static_cast<Amount>(std::chrono::ceil<Seconds>(time - now_).count()));
+      return print_duration(in_seconds(std::chrono::ceil<Seconds>(time - now_)));
     };
     if (booking.reservation != nullptr && booking.start <= now_)
       return fmt::format("held by reservation {}{}", booking.reservation->name,

@@ -29,7 +29,7 @@ Names jobs_in_the_way(const Command& command, const Plan& plan) {
 std::optional<std::string> forecast_text(Command& command, const Job& job) {
   const Plan* plan = plan_for(command.backend, job, command.now);
   const auto when = [&](Time time) {
-    const auto left = static_cast<Amount>(std::chrono::floor<Seconds>(time - command.now).count());
+    const auto left = in_seconds(std::chrono::floor<Seconds>(time - command.now));
     return fmt::format("{} (in {})", command.time_text(time, "%F %T"), print_duration(std::max(left, 0.0)));
   };
   if (plan == nullptr) {

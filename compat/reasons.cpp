@@ -29,7 +29,7 @@ Names reasons_of_its_own(const LiveJob& live, Index task, Time now) {
   if (job.awaited > 0)
     reasons.push_back(fmt::format("it waits for {} that must go with it", counted_noun(job.awaited, "more job")));
   if (job.earliest_start() > now) {
-    const auto left = static_cast<Amount>(std::chrono::ceil<Seconds>(job.earliest_start() - now).count());
+    const auto left = in_seconds(std::chrono::ceil<Seconds>(job.earliest_start() - now));
     reasons.push_back(fmt::format(
         "{} in {}", job.retry_at > now ? "its last start failed, and it is tried again" : "its start time comes",
         print_duration(left)));

@@ -12,7 +12,8 @@ using Next = Command::Next;
 bool is_sound(const ArraySpec& array) {
   const auto backwards = [](const IndexRange& range) { return range.first > range.last; };
   return array.step > 0 && !array.tasks.empty() && std::ranges::none_of(array.tasks.ranges, backwards) &&
-         IndexSet::from(array.tasks.ranges) == array.tasks && array.tasks.size() <= max_array_tasks &&
+         IndexSet::from({array.tasks.ranges.begin(), array.tasks.ranges.end()}) == array.tasks &&
+         array.tasks.size() <= max_array_tasks &&
          array.first + std::uint64_t{array.tasks.back()} * array.step < unbounded;
 }
 

@@ -8,6 +8,7 @@
 #include <boost/describe/members.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <variant>
 
@@ -33,7 +34,7 @@ inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 template <class T>
 concept List = requires(T list) {
-  list.resize(0);
+  list.emplace_back();
 };
 
 /// Whether a field is empty or zero, and so need not be written where that is also its default.
@@ -80,8 +81,11 @@ void write(Writer& out, const T& value) {
     out.natural(static_cast<std::uint64_t>(value));
   } else if constexpr (std::is_arithmetic_v<T>) {
     // libmpack picks too narrow a type for some negative integers, so those travel as reals.
-    std::is_integral_v<T>&& value >= 0 ? out.natural(static_cast<std::uint64_t>(value))
-                                       : out.real(static_cast<double>(value));
+    if (std::is_integral_v<T> && value >= 0) {
+      out.natural(static_cast<std::uint64_t>(value));
+    } else {
+      out.real(static_cast<double>(value));
+    }
   } else if constexpr (std::is_same_v<T, std::string>) {
     out.bytes(value);
   } else if constexpr (is_a<T, std::chrono::duration>) {
@@ -89,7 +93,11 @@ void write(Writer& out, const T& value) {
   } else if constexpr (is_a<T, std::chrono::time_point>) {
     write(out, value.time_since_epoch());
   } else if constexpr (is_a<T, std::optional>) {
-    value ? write(out, *value) : out.nil();
+    if (value) {
+      write(out, *value);
+    } else {
+      out.nil();
+    }
   } else if constexpr (is_a<T, std::shared_ptr>) {
     write(out, *value);
   } else if constexpr (List<T>) {
@@ -151,7 +159,11 @@ void read(Reader& in, T& value) {
   } else if constexpr (is_a<T, std::chrono::time_point>) {
     value = T{typename T::duration{std::llround(in.real())}};
   } else if constexpr (is_a<T, std::optional>) {
-    in.nil() ? value.reset() : read(in, value.emplace());
+    if (in.nil()) {
+      value.reset();
+    } else {
+      read(in, value.emplace());
+    }
   } else if constexpr (is_a<T, std::shared_ptr>) {
     auto fresh = std::make_shared<std::remove_const_t<typename T::element_type>>();
     read(in, *fresh);

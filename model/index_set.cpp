@@ -1,3 +1,9 @@
+// g++ 12 does not see that a small vector whose items are inline holds no more than fit there.
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
+
 #include "model/index_set.hpp"
 
 #include <fmt/format.h>
@@ -21,9 +27,22 @@ IndexSet::Ranges coalesce(const auto& sorted) {
 
 }  // namespace
 
-IndexSet IndexSet::from(Ranges ranges) {
-  std::sort(ranges.begin(), ranges.end());
-  return {coalesce(ranges)};
+IndexSet::IndexSet(const IndexSet& other) = default;
+IndexSet::IndexSet(IndexSet&& other) noexcept = default;
+IndexSet& IndexSet::operator=(const IndexSet& other) = default;
+IndexSet& IndexSet::operator=(IndexSet&& other) noexcept = default;
+
+IndexSet IndexSet::between(Index first, Index last) {
+  IndexSet set;
+  set.ranges.push_back({first, last});
+  return set;
+}
+
+IndexSet IndexSet::from(std::vector<IndexRange> ranges) {
+  std::ranges::sort(ranges);
+  IndexSet set;
+  set.ranges = coalesce(ranges);
+  return set;
 }
 
 std::uint64_t IndexSet::size() const {

@@ -23,10 +23,19 @@ struct IndexSet {
   /// Sorted, and no two touch.
   Ranges ranges;
 
-  static IndexSet of(Index index) { return {{{index, index}}}; }
-  static IndexSet first_n(Index count) { return count == 0 ? IndexSet{} : IndexSet{{{0, count - 1}}}; }
+  // Out of line: inlined, they would double the size of the many functions that pass sets about.
+  IndexSet() = default;
+  IndexSet(const IndexSet& other);
+  IndexSet(IndexSet&& other) noexcept;
+  IndexSet& operator=(const IndexSet& other);
+  IndexSet& operator=(IndexSet&& other) noexcept;
+
+  /// Both ends are in it.
+  static IndexSet between(Index first, Index last);
+  static IndexSet of(Index index) { return between(index, index); }
+  static IndexSet first_n(Index count) { return count == 0 ? IndexSet{} : between(0, count - 1); }
   /// From ranges in any order, which may overlap.
-  static IndexSet from(Ranges ranges);
+  static IndexSet from(std::vector<IndexRange> ranges);
 
   [[nodiscard]] bool empty() const { return ranges.empty(); }
   [[nodiscard]] std::uint64_t size() const;
@@ -40,8 +49,8 @@ struct IndexSet {
 
   IndexSet& operator|=(const IndexSet& other);
   IndexSet& operator-=(const IndexSet& other);
-  friend IndexSet operator|(IndexSet left, const IndexSet& right) { return left |= right; }
-  friend IndexSet operator-(IndexSet left, const IndexSet& right) { return left -= right; }
+  friend IndexSet operator|(IndexSet left, const IndexSet& right) { return std::move(left |= right); }
+  friend IndexSet operator-(IndexSet left, const IndexSet& right) { return std::move(left -= right); }
   friend IndexSet operator&(const IndexSet& left, const IndexSet& right) { return left - (left - right); }
   bool operator==(const IndexSet&) const = default;
 };

@@ -7,11 +7,11 @@ IndexSet ArraySpec::tasks_in(IndexRange indices) const {
   const std::uint64_t lowest = indices.first <= first ? 0 : (std::uint64_t{indices.first} - first + step - 1) / step;
   const Index highest = (indices.last - first) / step;
   if (lowest > highest) return {};
-  return IndexSet{{{static_cast<Index>(lowest), highest}}} & tasks;
+  return IndexSet::between(static_cast<Index>(lowest), highest) & tasks;
 }
 
 IndexSet ArraySpec::tasks_among(const ArraySpec& other) const {
-  IndexSet::Ranges found;
+  std::vector<IndexRange> found;
   const auto add = [&](IndexRange indices) { std::ranges::copy(tasks_in(indices).ranges, std::back_inserter(found)); };
   if (other.step == 1) {
     for (const IndexRange& range : other.tasks.ranges) add({other.index_of(range.first), other.index_of(range.last)});

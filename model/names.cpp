@@ -91,11 +91,14 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, char se
   return {text.substr(0, at), text.substr(at + 1)};
 }
 
-std::string join_assignments(const Settings& settings) {
-  Names items;
-  for (const auto& [name, value] : settings) items.push_back(name + "=" + value);
-  return join(items, ",");
+Names assignments_of(const Settings& settings) {
+  Names assignments;
+  assignments.reserve(settings.size());
+  for (const auto& [name, value] : settings) assignments.push_back(name + "=" + value);
+  return assignments;
 }
+
+std::string join_assignments(const Settings& settings) { return join(assignments_of(settings), ","); }
 
 bool is_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;

@@ -20,6 +20,8 @@ std::string list_some(const Names& names);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 /// What comes before and after the first `separator`; without one, all and nothing.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
+/// Each as `name=value`.
+Names assignments_of(const Settings& settings);
 /// As `name=value,name=value`.
 std::string join_assignments(const Settings& settings);
 bool is_number(std::string_view text);

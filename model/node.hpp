@@ -64,6 +64,10 @@ struct Node {
   /// Settings that only a dialect reads.
   Settings options;
 
+  /// Those that were detected, or else its slots.
+  [[nodiscard]] std::size_t cores() const {
+    return hardware && !hardware->cores.empty() ? hardware->cores.size() : declared.slots;
+  }
   [[nodiscard]] std::uint32_t gpus() const { return declared.gpus.value_or(hardware ? hardware->gpus : 0); }
   [[nodiscard]] std::optional<Amount> total_memory() const {
     if (memory) return memory->amount;

@@ -32,7 +32,7 @@ inline constexpr Amount kibibyte = 1024;
 inline constexpr Amount mebibyte = 1024 * kibibyte;
 inline constexpr Amount gibibyte = 1024 * mebibyte;
 
-constexpr Amount in_seconds(Milliseconds span) { return std::chrono::duration<Amount>(span).count(); }
+constexpr Amount in_seconds(std::chrono::duration<Amount> span) { return span.count(); }
 
 /// Whole seconds since 1970.
 inline std::time_t unix_time(Time time) { return std::chrono::system_clock::to_time_t(time); }

@@ -203,7 +203,7 @@ Time parse_date_time(std::string_view text, Time now, std::optional<Seconds> utc
   if (!parse_whole(text, x3::repeat(2, 6)[two_digits[keep]] >> -('.' >> two_digits[into(second)]))) {
     refuse_value(text, expected);
   }
-  const std::time_t shifted = std::chrono::system_clock::to_time_t(now + utc_offset.value_or(Seconds{0}));
+  const std::time_t shifted = unix_time(now + utc_offset.value_or(Seconds{0}));
   std::tm when{};
   if (utc_offset) {
     ::gmtime_r(&shifted, &when);

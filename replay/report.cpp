@@ -10,12 +10,10 @@
 namespace oneq {
 namespace {
 
-double seconds_in(Seconds span) { return static_cast<double>(span.count()); }
-
 struct Span {
   explicit Span(const std::vector<Replayed>& jobs)
       : first(std::ranges::min(jobs, {}, &Replayed::submitted).submitted),
-        length(std::max(1.0, seconds_in(std::ranges::max(jobs, {}, &Replayed::end).end - first))) {}
+        length(std::max(1.0, in_seconds(std::ranges::max(jobs, {}, &Replayed::end).end - first))) {}
 
   Seconds first;
   double length;
@@ -32,8 +30,8 @@ struct Chart {
 /// Adds `amount` to the mean of each part of the span that lies between two times.
 void spread(std::vector<double>& means, const Span& span, Seconds from, Seconds until, double amount) {
   const double scale = static_cast<double>(means.size()) / span.length;
-  const double start = seconds_in(from - span.first) * scale;
-  const double end = seconds_in(until - span.first) * scale;
+  const double start = in_seconds(from - span.first) * scale;
+  const double end = in_seconds(until - span.first) * scale;
   for (auto part = static_cast<std::size_t>(start); part < means.size() && static_cast<double>(part) < end; ++part)
     means[part] += amount * (std::min(end, static_cast<double>(part + 1)) - std::max(start, static_cast<double>(part)));
 }
@@ -70,8 +68,8 @@ std::string summary_of(const std::vector<Replayed>& jobs, std::uint64_t slots) {
   double slowdowns = 0;
   double used = 0;
   for (const Replayed& job : jobs) {
-    const double ran = seconds_in(job.end - job.start);
-    waits.push_back(seconds_in(job.wait()));
+    const double ran = in_seconds(job.end - job.start);
+    waits.push_back(in_seconds(job.wait()));
     slowdowns += std::max(1.0, (waits.back() + ran) / std::max(ran, 10.0));
     used += ran * static_cast<double>(job.slots);
   }
@@ -108,7 +106,7 @@ std::string plot_as_svg(const std::vector<Replayed>& jobs, std::uint64_t slots) 
   for (const Replayed& job : jobs) {
     spread(use.values, span, job.start, job.end, 100 * static_cast<double>(job.slots) / static_cast<double>(slots));
     spread(queue.values, span, job.submitted, job.start, 1);
-    waits.values[std::bit_width(job.slots) - 1] += seconds_in(job.wait()) / 3600;
+    waits.values[std::bit_width(job.slots) - 1] += in_seconds(job.wait()) / 3600;
     ++counts[std::bit_width(job.slots) - 1];
   }
   for (std::size_t at = 0; at < counts.size(); ++at) {

@@ -154,7 +154,11 @@ class Conversation {
   }
 
   void print(int stream, const std::string& text) const {
-    listener_.hear ? listener_.hear(stream, text) : Printer::print(stream, text);
+    if (listener_.hear) {
+      listener_.hear(stream, text);
+    } else {
+      Printer::print(stream, text);
+    }
   }
 
   static std::string fetch(const Need& need) {

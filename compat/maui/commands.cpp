@@ -16,7 +16,7 @@ std::string span_text(Amount seconds) {
 
 std::string span_between(Time from, Time to) {
   if (to >= some_day || from >= some_day) return "INFINITY";
-  return span_text(static_cast<Amount>(std::chrono::floor<Seconds>(to - from).count()));
+  return span_text(in_seconds(std::chrono::floor<Seconds>(to - from)));
 }
 
 std::vector<CommandRow> commands() {

@@ -74,8 +74,8 @@ void describe_job(Command& command, const Listed& listed) {
               short_id(command.site(), job, listed.task), state_of(listed), demand.owner, demand.group,
               queue_of(job, run), service.empty() ? "DEFAULT" : service);
   command.out("WallTime: {} of {}\nSubmitTime: {}\n",
-              span_text(run != nullptr ? static_cast<Amount>(run->elapsed(command.now).count()) : 0),
-              span_text(walltime_of(job)), command.time_text(job.submitted, short_date));
+              span_text(run != nullptr ? in_seconds(run->elapsed(command.now)) : 0), span_text(walltime_of(job)),
+              command.time_text(job.submitted, short_date));
   if (run != nullptr) command.out("StartTime: {}\n", command.time_text(run->started, short_date));
   command.out("\nTotal Tasks: {}\n", demand.request.least_slots());
   for (std::size_t index = 0; index < demand.request.chunks.size(); ++index) {
@@ -131,8 +131,7 @@ void showq(Command& command, const Options& options) {
         pbs::visit_lines(listing, job, job.unfinished(), [&](const Listed& listed) {
           const Run* run = pbs::started_run(listed);
           Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' && !limited ? 1 : 2);
-          const Amount left =
-              walltime_of(job) - (run != nullptr ? static_cast<Amount>(run->elapsed(listing.now).count()) : 0);
+          const Amount left = walltime_of(job) - (run != nullptr ? in_seconds(run->elapsed(listing.now)) : 0);
           (&section == &sections->at(1) ? section.ranked.emplace(rank, "")->second : section.rows) += fmt::format(
               "{:<18} {:>8} {:>10} {:>5} {:>11}  {}\n", short_id(listing.site(), job, listed.task), job.demand->owner,
               state_of(listed), run != nullptr ? run->allocation.slots() : job.demand->request.least_slots(),

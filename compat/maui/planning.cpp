@@ -77,8 +77,7 @@ void showbf(Command& command, const Options& options) {
                                                                              {command.now, limit, true, &welcome_in}));
     }
     if (!steps.empty() && steps.back().second == free) steps.pop_back();
-    if (free >= parse_count(options.value("r").value_or("1"), 1) &&
-        std::chrono::duration<Amount>(limit - command.now).count() >= shortest)
+    if (free >= parse_count(options.value("r").value_or("1"), 1) && in_seconds(limit - command.now) >= shortest)
       steps.emplace_back(limit, free);
   }
   if (steps.empty()) command.out("no procs available\n");
@@ -119,7 +118,7 @@ void diagnose_fair_share(Command& command) {
   const State& state = command.state();
   const Ranking& ranking = ranking_of(state.site);
   command.out("FairShare Information\n\nUse halves in {}\n\nFSInterval        %     Target\n",
-              span_text(static_cast<Amount>(ranking.memory.count()) * std::log(2)));
+              span_text(in_seconds(ranking.memory) * std::log(2)));
   for (const auto& [party, heading] : party_names) {
     Names names = state.fair_share.names(party);
     if (const auto* standings = find_in(ranking.standings, party)) {

@@ -195,11 +195,13 @@ void showres(Command& command, const Options& options) {
                     command.backend.scheduler().protected_plan(booking.job)->allocation,
                     state.find_job(booking.job)->demand->request});
   }
-  options.has("n")
-      ? command.out("reservations on {}\n\n{:<20} {:>10} {:>18} Task       Start    Duration  StartTime\n\n",
-                    command.time_text(command.now, short_date), "NodeName", "Type", "ReservationID")
-      : command.out(
-            "Reservations\n\nReservationID       Type S       Start         End    Duration    N/P    StartTime\n\n");
+  if (options.has("n")) {
+    command.out("reservations on {}\n\n{:<20} {:>10} {:>18} Task       Start    Duration  StartTime\n\n",
+                command.time_text(command.now, short_date), "NodeName", "Type", "ReservationID");
+  } else {
+    command.out(
+        "Reservations\n\nReservationID       Type S       Start         End    Duration    N/P    StartTime\n\n");
+  }
   std::uint64_t shown = 0;
   for (const Row& row : rows) {
     if (!options.operands.empty() && !contains(options.operands, row.name)) continue;

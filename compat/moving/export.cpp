@@ -27,7 +27,7 @@ json::value to_json(const T& value) {
     return value.time_since_epoch().count();
   } else if constexpr (is_a<T, std::optional>) {
     return value ? to_json(*value) : nullptr;
-  } else if constexpr (is_a<T, std::vector>) {
+  } else if constexpr (encoding::List<T>) {
     json::array items;
     for (const auto& item : value) items.push_back(to_json(item));
     return items;
@@ -62,7 +62,7 @@ void from_json(const json::value& given, T& value) {
   } else if constexpr (is_a<T, std::optional>) {
     value.reset();
     if (!given.is_null()) from_json(given, value.emplace());
-  } else if constexpr (is_a<T, std::vector>) {
+  } else if constexpr (encoding::List<T>) {
     value.clear();
     for (const json::value& item : given.as_array()) from_json(item, value.emplace_back());
   } else if constexpr (is_a<T, std::map>) {

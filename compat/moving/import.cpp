@@ -13,13 +13,6 @@ namespace {
 /// In the order in which they are loaded.
 enum class Source { exported, nodes, qmgr, maui, grid_engine };
 
-std::vector<Node> nodes_of(const State& state) {
-  std::vector<Node> nodes;
-  nodes.reserve(state.machines.size());
-  for (const auto& [id, machine] : state.machines) nodes.push_back(machine.node);
-  return nodes;
-}
-
 bool is_same_queue(const Queue& one, const Queue& other) {
   return encode(Site{.queues = {one}}) == encode(Site{.queues = {other}});
 }
@@ -43,7 +36,7 @@ Source source_of(const SiteFile& file) {
 class Importer {
  public:
   Importer(Command& command, const Options& options)
-      : command_(command), options_(options), rehearsal_(command.site(), nodes_of(command.state())) {
+      : command_(command), options_(options), rehearsal_(command.site(), command.state().nodes()) {
     for (const std::string& item : options.list("-rename")) {
       if (cut(item, '=').second.empty()) refuse("--rename takes OLD=NEW");
       loading_.renames.emplace(cut(item, '='));
@@ -218,7 +211,7 @@ class Importer {
   void apply(Site site) {
     try {
       command_.backend.apply(
-          event::Reconfigure{.site = site, .nodes = nodes_of(rehearsal_.state()), .next_job = loading_.next_job});
+          event::Reconfigure{.site = site, .nodes = rehearsal_.state().nodes(), .next_job = loading_.next_job});
     } catch (const Refusal&) {
       command_.replies.clear();
       throw;
@@ -249,7 +242,7 @@ void import_site(Command& command, const Options& options) {
 
 void export_site(Command& command, const Options& /*options*/) {
   command.require_operator();
-  Configuration configuration{1, command.site(), nodes_of(command.state()),
+  Configuration configuration{1, command.site(), command.state().nodes(),
                               read_file_if_present(command.backend.home().maui_file()).value_or(""),
                               command.state().next_job};
   // What belongs to this machine, or to this moment, is not configuration.

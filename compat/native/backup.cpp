@@ -110,7 +110,7 @@ void backup(Command& command, const Options& /*options*/) {
 
 void restore_backup(const Home& home, const std::string& file) {
   if (fs::exists(home.database())) refuse("{} holds a cluster already; restore into a new ONEQ_HOME", home.path);
-  make_folder(home.path, ::geteuid() == 0 ? 0755 : 0700);
+  home.make();
   make_folder(home.server_folder(), 0755);
   make_folder(home.database_folder(), 0700);
   const Scratch scratch(home);

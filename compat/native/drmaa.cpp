@@ -21,16 +21,15 @@ int status_of(const std::optional<Run>& run) {
 
 /// Under the names of Grid Engine's accounting, which is what programs look for.
 std::string usage_of(const Job& job, const Run& run) {
-  const auto seconds = [](auto duration) { return std::chrono::duration<double>(duration).count(); };
   const Usage& used = run.usage;
   const Time ended = run.ended.value_or(run.started);
-  const Amounts amounts{{"submission_time", seconds(job.submitted.time_since_epoch())},
-                        {"start_time", seconds(run.started.time_since_epoch())},
-                        {"end_time", seconds(ended.time_since_epoch())},
-                        {"ru_wallclock", seconds(ended - run.started)},
-                        {"cpu", seconds(used.cpu_time())},
-                        {"ru_utime", seconds(used.user_time)},
-                        {"ru_stime", seconds(used.system_time)},
+  const Amounts amounts{{"submission_time", in_seconds(job.submitted.time_since_epoch())},
+                        {"start_time", in_seconds(run.started.time_since_epoch())},
+                        {"end_time", in_seconds(ended.time_since_epoch())},
+                        {"ru_wallclock", in_seconds(ended - run.started)},
+                        {"cpu", in_seconds(used.cpu_time())},
+                        {"ru_utime", in_seconds(used.user_time)},
+                        {"ru_stime", in_seconds(used.system_time)},
                         {"ru_maxrss", used.peak_memory / kibibyte},
                         {"maxvmem", used.peak_virtual_memory},
                         {"ru_minflt", used.minor_faults},

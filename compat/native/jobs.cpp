@@ -45,7 +45,11 @@ void jobs(Command& command, const Options& options) {
   const Filter states = Filter::of_states(options, known);
   const bool as_json = options.has("-json");
   const Rows rows(command.state());
-  as_json ? command.out("[") : rows.print(command, {"JOB", "DIALECT", "NAME", "OWNER", "STATE", "WHERE OR WHY"});
+  if (as_json) {
+    command.out("[");
+  } else {
+    rows.print(command, {"JOB", "DIALECT", "NAME", "OWNER", "STATE", "WHERE OR WHY"});
+  }
   const bool with_finished =
       options.has("-all") || (options.has("-state") && states.admits_any({"finished", "failed"}));
   for_each_job(

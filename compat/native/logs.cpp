@@ -67,7 +67,11 @@ void logs(Command& command, const Options& options) {
       return Next::wait;
     }
     const Run* run = reading.state().find_run(id, task);
-    run != nullptr ? read_on_node(reading, *run, follows) : show_files(reading, id, task);
+    if (run != nullptr) {
+      read_on_node(reading, *run, follows);
+    } else {
+      show_files(reading, id, task);
+    }
     return Next::done;
   });
 }

@@ -19,8 +19,6 @@ std::vector<std::pair<std::string_view, Names>> properties_by_source(const Host&
 /// Empty if it is down, or is the server's own machine.
 std::string address_of(const Machine& machine) { return machine.up() ? machine.agent->address : ""; }
 
-bool takes_jobs(const Machine& machine) { return machine.up() && !machine.node.offline && !machine.node.leaving; }
-
 using Choice = std::function<bool(const Host&)>;
 
 Choice choice_in(const Options& options) {
@@ -42,7 +40,7 @@ void print_properties(Command& command, const Choice& is_chosen) {
     for (const std::string& property : host.properties) {
       auto& [nodes, free, all] = totals[property];
       ++nodes;
-      free += takes_jobs(machine) ? slots - std::min(slots, machine.busy_slots.size()) : 0;
+      free += machine.takes_jobs() ? slots - std::min(slots, machine.busy_slots.size()) : 0;
       all += slots;
     }
   }
@@ -59,7 +57,7 @@ void print_host_file(Command& command, const Choice& is_chosen) {
   for (const Host& host : command.layout().hosts) {
     const Machine& machine = *host.machine;
     const Node& node = machine.node;
-    if (!takes_jobs(machine) || !is_chosen(host)) continue;
+    if (!machine.takes_jobs() || !is_chosen(host)) continue;
     command.out("{} slots={} # {}\n", address_of(machine).empty() ? node.name : address_of(machine),
                 node.declared.slots, node.name);
   }
@@ -78,22 +76,21 @@ void print_nodes_as_json(Command& command, const Choice& is_chosen) {
     const Node& node = machine.node;
     json::object sources;
     for (const auto& [source, names] : properties_by_source(host)) sources[source] = json::value_from(names);
-    listed.push_back(
-        {{"name", node.name},
-         {"state", state_of(machine)},
-         {"address", address_of(machine)},
-         {"cores", node.hardware && !node.hardware->cores.empty() ? node.hardware->cores.size() : node.declared.slots},
-         {"slots", node.declared.slots},
-         {"slots_used", machine.busy_slots.size()},
-         {"memory_bytes", static_cast<std::uint64_t>(node.total_memory().value_or(0))},
-         {"memory_used_bytes", memory_used(command, host)},
-         {"gpus", node.gpus()},
-         {"gpus_used", machine.busy_gpus.size()},
-         {"mhz", host.mhz()},
-         {"speed", host.speed()},
-         {"properties", sources},
-         {"groups", json::value_from(host.groups)},
-         {"note", node.note}});
+    listed.push_back({{"name", node.name},
+                      {"state", state_of(machine)},
+                      {"address", address_of(machine)},
+                      {"cores", node.cores()},
+                      {"slots", node.declared.slots},
+                      {"slots_used", machine.busy_slots.size()},
+                      {"memory_bytes", static_cast<std::uint64_t>(node.total_memory().value_or(0))},
+                      {"memory_used_bytes", memory_used(command, host)},
+                      {"gpus", node.gpus()},
+                      {"gpus_used", machine.busy_gpus.size()},
+                      {"mhz", host.mhz()},
+                      {"speed", host.speed()},
+                      {"properties", sources},
+                      {"groups", json::value_from(host.groups)},
+                      {"note", node.note}});
   }
   command.out("{}\n", json::serialize(listed));
 }

@@ -44,10 +44,7 @@ Filter Filter::of_states(const Options& options, const Names& states) {
   return filter;
 }
 
-bool Filter::admits(const std::string& name) const {
-  return is_open() ||
-         std::ranges::any_of(patterns_, [&](const std::string& pattern) { return matches(pattern, name); });
-}
+bool Filter::admits(const std::string& name) const { return is_open() || matches_any(patterns_, name); }
 
 bool Filter::admits_any(const Names& names) const {
   return std::ranges::any_of(names, [&](const std::string& name) { return admits(name); });

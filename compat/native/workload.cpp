@@ -21,8 +21,7 @@ Time arrival_of(Backend& backend, const Job& job) {
 
 void workload(Command& command, const Options& options) {
   command.require_operator();
-  const auto all = std::make_shared<Workload>(Workload{command.site()});
-  for (const auto& [id, machine] : command.state().machines) all->nodes.push_back(machine.node);
+  const auto all = std::make_shared<Workload>(Workload{command.site(), command.state().nodes()});
   if (options.has("-history")) {
     for_each_job(
         command, Time{}, [all, known = std::map<Demand, std::uint32_t>()](Command& listing, const Job& job) mutable {

@@ -25,6 +25,6 @@ struct Successor {
 std::vector<Successor> read_dependencies(Command& command, Proposal& job);
 void link_successors(Command& command, JobId id, const std::vector<Successor>& successors);
 /// As `qstat -f` shows them.
-std::string dependency_text(const Command& command, const Proposal& job);
+std::string dependency_text(const Command& command, const Job& job);
 
 }  // namespace oneq::pbs

@@ -2,6 +2,7 @@
 
 #include "compat/pbs/admission.hpp"
 #include "compat/pbs/attribute_rows.hpp"
+#include "compat/pbs/defaults.hpp"
 #include "compat/pbs/inert_attributes.hpp"
 #include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"

@@ -58,8 +58,8 @@ std::string json_object(const Attributes& attributes, std::size_t depth) {
 }  // namespace
 
 void JsonListing::begin(Command& command) const {
-  command.out("{{\n    \"timestamp\":{},\n    \"pbs_version\":\"{}\",\n    \"pbs_server\":{}",
-              std::chrono::system_clock::to_time_t(command.now), ONEQ_VERSION, json_text(command.site().server_name));
+  command.out("{{\n    \"timestamp\":{},\n    \"pbs_version\":\"{}\",\n    \"pbs_server\":{}", unix_time(command.now),
+              ONEQ_VERSION, json_text(command.site().server_name));
 }
 
 void JsonListing::add(Command& command, const std::string& name, const Attributes& attributes) {

@@ -67,8 +67,7 @@ class Lister {
   }
   void add_time(const char* name, const std::optional<Time>& time) {
     if (time)
-      add(name, for_xml_ ? std::to_string(std::chrono::system_clock::to_time_t(*time))
-                         : command_.time_text(*time, "%a %b %e %H:%M:%S %Y"));
+      add(name, for_xml_ ? std::to_string(unix_time(*time)) : command_.time_text(*time, "%a %b %e %H:%M:%S %Y"));
   }
   [[nodiscard]] std::string extra_or(std::string_view key, std::string_view fallback = {}) const {
     return setting_or(description_.extras, key, fallback);
@@ -146,8 +145,7 @@ class Lister {
     if (!torque_) return add("project", description_.project.empty() ? "_pbs_project_default" : description_.project);
     if (run_ != nullptr) add_time("start_time", run_->started);
     if (const auto limit = job_.demand->request.limits.walltime; limit && run_ != nullptr && !run_->ended) {
-      add("Walltime.Remaining",
-          fmt::format("{:.0f}", *limit - static_cast<Amount>(run_->elapsed(command_.now).count())));
+      add("Walltime.Remaining", fmt::format("{:.0f}", *limit - in_seconds(run_->elapsed(command_.now))));
     }
     add("fault_tolerant", extra_or(extra::fault_tolerant, "False"));
     add_time("comp_time", run_ != nullptr ? run_->ended : job_.ended);
@@ -254,18 +252,21 @@ std::string exec_vnode(const Request& request, const Allocation& allocation) {
 }
 
 Settings resources_used(const Run& run, Time now) {
-  return {{"cput", print_duration(std::chrono::duration<Amount>(run.usage.cpu_time()).count())},
+  return {{"cput", print_duration(in_seconds(run.usage.cpu_time()))},
           {"mem", kibibytes(run.usage.peak_memory)},
           {"vmem", kibibytes(run.usage.peak_virtual_memory)},
-          {"walltime", print_duration(static_cast<Amount>(run.elapsed(now).count()))}};
+          {"walltime", print_duration(in_seconds(run.elapsed(now)))}};
 }
 
 Settings origin_variables(const Site& site, const Job& job, const Description& description) {
   Settings variables{{"PBS_O_WORKDIR", description.submit_folder},
                      {"PBS_O_HOST", job.submit_host},
                      {"PBS_O_QUEUE", setting_or(description.extras, extra::first_queue)}};
-  job.outline.dialect == Dialect::pbspro ? variables["PBS_O_SYSTEM"] = "Linux"
-                                         : variables["PBS_O_SERVER"] = site.server_name;
+  if (job.outline.dialect == Dialect::pbspro) {
+    variables["PBS_O_SYSTEM"] = "Linux";
+  } else {
+    variables["PBS_O_SERVER"] = site.server_name;
+  }
   return variables;
 }
 

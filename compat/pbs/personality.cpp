@@ -1,3 +1,4 @@
+#include "compat/flags.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/ids.hpp"
 

@@ -45,7 +45,7 @@ bool is_selected(const Command& command, const Listed& listed, const Option& opt
   const auto description = [&] { return description_of(command.backend, listed.job); };
   const std::string text = option.values.empty() ? "" : option.values[0];
   const Comparison comparison(text);
-  const auto seconds = [](Time time) { return static_cast<Amount>(std::chrono::system_clock::to_time_t(time)); };
+  const auto seconds = [](Time time) { return static_cast<Amount>(unix_time(time)); };
   const auto is_owner = [&](std::string_view user) { return cut(user, '@').first == listed.job.demand->owner; };
   switch (option.name[0]) {
     case 'a':

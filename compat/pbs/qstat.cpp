@@ -149,8 +149,7 @@ class JobListing {
     if (form_ == Form::requests) return print_requests(command, listed, id, queue);
     if (form_ == Form::plain) {
       const Run* run = started_run(listed);
-      const std::string used =
-          run != nullptr ? print_duration(std::chrono::duration<Amount>(run->usage.cpu_time()).count()) : "0";
+      const std::string used = run != nullptr ? print_duration(in_seconds(run->usage.cpu_time())) : "0";
       Cells cells;
       cells.left(id, layout_.id_width).left(short_name(command, listed), layout_.name_width);
       cells.left(listed.job.demand->owner, layout_.owner_width, layout_.longest)
@@ -208,7 +207,7 @@ class JobListing {
                 job.demand->request.least_slots(), memory != nullptr ? memory_text(*memory) : none,
                 walltime != nullptr ? clock(*walltime) : none, listed.state,
                 options_.has("T") ? start_text(command, listed)
-                : run != nullptr  ? clock(print_duration(static_cast<Amount>(run->elapsed(command.now).count())))
+                : run != nullptr  ? clock(print_duration(in_seconds(run->elapsed(command.now))))
                                   : none);
     if (options_.has("n")) {
       const std::string hosts = run != nullptr ? exec_host(run->allocation, command.dialect) : " -- ";

@@ -13,8 +13,11 @@ void print_in_full(Command& command, std::string_view title,
   JsonListing json(title);
   for (const auto& [name, attributes] : objects) {
     if (options.has("F")) {
-      wants_json(options) ? json.add(command, name, attributes)
-                          : print_delimited(command, fmt::format("{}: {}", title, name), attributes, options);
+      if (wants_json(options)) {
+        json.add(command, name, attributes);
+      } else {
+        print_delimited(command, fmt::format("{}: {}", title, name), attributes, options);
+      }
       continue;
     }
     command.out("{}: {}\n", title, name);

@@ -94,8 +94,7 @@ void pbs_rsub(Command& command, const Options& options) {
                           .guests = {allowed_names(options.list("U")), allowed_names(options.list("G"))},
                           .only_by_name = true};
   set_times(command, options, draft.job.resources, reservation);
-  draft.job.resources["walltime"] =
-      print_duration(std::chrono::duration<Amount>(reservation.end - reservation.start).count());
+  draft.job.resources["walltime"] = print_duration(in_seconds(reservation.end - reservation.start));
   reservation.demand.request = make_request(command.layout(), draft.job);
   for (const auto& [name, value] :
        listed_resources(command.site(), draft.job, reservation.demand.request, Dialect::pbspro))

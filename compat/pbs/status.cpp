@@ -25,10 +25,8 @@ std::string mom_status(const Command& command, const Machine& machine, const Har
   return fmt::format(
       "opsys=linux,uname={} "
       "{},arch={},ncpus={},physmem={:.0f}kb,totmem={:.0f}kb,availmem={:.0f}kb,loadave={:.2f},state={},rectime={}",
-      hardware.system, hardware.architecture, hardware.architecture,
-      hardware.cores.empty() ? node.declared.slots : hardware.cores.size(), memory / kibibyte,
-      (memory + hardware.swap) / kibibyte, available / kibibyte, load("load_short"), "free",
-      std::chrono::system_clock::to_time_t(command.now));
+      hardware.system, hardware.architecture, hardware.architecture, node.cores(), memory / kibibyte,
+      (memory + hardware.swap) / kibibyte, available / kibibyte, load("load_short"), "free", unix_time(command.now));
 }
 
 std::string jobs_on(const Command& command, const Machine& machine) {

@@ -1,10 +1,5 @@
 // What is written down about jobs: the accounting file, and mail.
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cstring>
-
 #include "compat/launching.hpp"
 #include "compat/phrases.hpp"
 #include "compat/sge/commands.hpp"
@@ -44,17 +39,17 @@ std::string accounting_line(const Job& job, const Description& description, cons
   const auto text = [](const std::string& words, const char* none) {
     return words.empty() ? none : replace_all(replace_all(words, ":", "_"), "\n", " ");
   };
-  const auto seconds = [](Milliseconds time) { return std::chrono::duration<Amount>(time).count(); };
   return fmt::format(
       "{}:{}:{}:{}:{}:{}:{}:{}:{}:{}:{}:{}:{}:{}:{:.6f}:{:.6f}:{:.6f}:0:0:0:0:{}:{}:0:{}:{}:0:0:0:{}:{}:{}:"
       "defaultdepartment:{}:{}:{}:{:.6f}:0.000000:0.000000:{}:0.000000:NONE:{:.6f}:0:0\n",
       master.queue, master.host, job.demand->group, job.demand->owner, text(description.name, ""), number(job.id),
       text(description.account, "sge"), description.priority, unix_time(job.submitted), unix_time(run.started),
       unix_time(run.ended.value_or(now)), failure_code(run), status_codes(Dialect::sge).status(run.outcome),
-      run.elapsed(now).count(), seconds(usage.user_time), seconds(usage.system_time), usage.peak_memory / kibibyte,
-      usage.minor_faults, usage.major_faults, usage.blocks_read, usage.blocks_written, usage.yields, usage.preemptions,
-      text(job.demand->project, "NONE"), text(run.allocation.environment, "NONE"), run.allocation.slots(),
-      job.index_of(run.key.task), seconds(usage.cpu_time()), text(category(description), ""), usage.peak_memory);
+      run.elapsed(now).count(), in_seconds(usage.user_time), in_seconds(usage.system_time),
+      usage.peak_memory / kibibyte, usage.minor_faults, usage.major_faults, usage.blocks_read, usage.blocks_written,
+      usage.yields, usage.preemptions, text(job.demand->project, "NONE"), text(run.allocation.environment, "NONE"),
+      run.allocation.slots(), job.index_of(run.key.task), in_seconds(usage.cpu_time()), text(category(description), ""),
+      usage.peak_memory);
 }
 
 void add_mail(const Site& site, const Happening& happening, const Description& description, Paperwork& paperwork) {
@@ -75,9 +70,8 @@ void add_mail(const Site& site, const Happening& happening, const Description& d
                                  subject, job.demand->owner, master.queue, master.host, master.host);
   if (run.ended) {
     text += fmt::format(" Wallclock Time   = {}\n Max vmem         = {}\n Exit Status      = {}\n The job {}\n",
-                        print_duration(static_cast<Amount>(run.elapsed(happening.now).count())),
-                        scaled_size(run.usage.peak_memory), status_codes(Dialect::sge).status(run.outcome),
-                        describe_end(run));
+                        print_duration(in_seconds(run.elapsed(happening.now))), scaled_size(run.usage.peak_memory),
+                        status_codes(Dialect::sge).status(run.outcome), describe_end(run));
   }
   const std::string mailer = configured(site, "mailer");
   for (const std::string& address :

@@ -130,8 +130,11 @@ bool validate(Command& command, const Demand& demand, const std::string& level) 
     reason = join(demand_reasons(command.backend, demand, command.now, command.now), "\n");
   }
   if (level == "v" || level == "p") {
-    reason ? command.out("{}\nverification: no suitable queues\n", *reason)
-           : command.out("verification: found suitable queue(s)\n");
+    if (reason) {
+      command.out("{}\nverification: no suitable queues\n", *reason);
+    } else {
+      command.out("verification: found suitable queue(s)\n");
+    }
     command.status = reason ? 1 : 0;
     return false;
   }

@@ -105,8 +105,11 @@ void qdel(Command& command, const Options& options) {
     const std::string& user = deleting.caller.name;
     const IndexSet tasks = tasks_of(job, selection);
     for (const Index task : (tasks & job.running).elements()) {
-      forced ? deleting.out("warning: {} forced the deletion of {}\n", user, task_name(job, task))
-             : deleting.out("{} has registered the {} for deletion\n", user, task_name(job, task));
+      if (forced) {
+        deleting.out("warning: {} forced the deletion of {}\n", user, task_name(job, task));
+      } else {
+        deleting.out("{} has registered the {} for deletion\n", user, task_name(job, task));
+      }
     }
     if (const IndexSet waiting = tasks & job.waiting; !waiting.empty())
       deleting.out("{} has deleted {}\n", user, selection_name(job, selection, waiting));

@@ -51,7 +51,7 @@ const Fields<Node>& host_fields() {
        {},
        [](const Node& node, const State& /*state*/) {
          if (!node.hardware) return std::string("0");
-         return std::to_string(node.hardware->cores.empty() ? node.declared.slots : node.hardware->cores.size());
+         return std::to_string(node.cores());
        },
        measured},
       name_list<Node, &Node::access, &Access::allowed>("user_lists"),
@@ -100,11 +100,7 @@ ObjectKind execution_hosts() {
           "execution host",
           "denied: execution host \"{}\" does not exist",
           21,
-          [](const State& state) {
-            Names names;
-            for (const auto& [id, machine] : state.machines) names.push_back(machine.node.name);
-            return names;
-          },
+          [](const State& state) { return names_of(state.nodes()); },
           [](const State& state, const std::string& name) {
             const std::optional<Node> node = host_named(state, name);
             return node ? entries_of(host_fields(), "hostname", *node, state) : std::vector<Entry>{};

@@ -57,12 +57,11 @@ std::string xml_details(Command& command, const Job& job) {
     const auto usage = [](std::string_view name, Amount amount) {
       return element("scaled", leaf("UA_name", name) + leaf("UA_value", fmt::format("{:.6f}", amount)));
     };
-    tasks += element(
-        "ulong_sublist",
-        leaf("JAT_status", 128) + leaf("JAT_task_number", job.is_array() ? job.index_of(task) : 1) +
-            element("JAT_scaled_usage_list", usage("cpu", std::chrono::duration<Amount>(run.usage.cpu_time()).count()) +
-                                                 usage("maxvmem", run.usage.peak_memory)) +
-            leaf("JAT_start_time", unix_time(run.started)));
+    tasks += element("ulong_sublist",
+                     leaf("JAT_status", 128) + leaf("JAT_task_number", job.is_array() ? job.index_of(task) : 1) +
+                         element("JAT_scaled_usage_list", usage("cpu", in_seconds(run.usage.cpu_time())) +
+                                                              usage("maxvmem", run.usage.peak_memory)) +
+                         leaf("JAT_start_time", unix_time(run.started)));
   }
   const ArraySpec array = description.array.value_or(ArraySpec{1, 1, IndexSet::of(0)});
   return element(
@@ -96,8 +95,8 @@ void print_progress(Command& command, const Job& job) {
   const auto shown_index = [&](Index task) { return job.is_array() ? job.index_of(task) : 1; };
   for (const auto& [task, run] : latest_runs(command.backend, job, job.running)) {
     command.out("usage {:>9}:            cpu={}, vmem={}, maxvmem={}\n", shown_index(task),
-                print_duration(std::chrono::duration<Amount>(run.usage.cpu_time()).count()),
-                scaled_size(run.usage.peak_virtual_memory), scaled_size(run.usage.peak_memory));
+                print_duration(in_seconds(run.usage.cpu_time())), scaled_size(run.usage.peak_virtual_memory),
+                scaled_size(run.usage.peak_memory));
   }
   for (const auto& [task, run] : latest_runs(command.backend, job, job.parked)) {
     if (job.parked.contains(task))

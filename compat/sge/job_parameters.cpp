@@ -48,9 +48,7 @@ constexpr std::array<ExtraParameter, 15> extras{{{"ac", extra::context},
                                                  {"shell", extra::use_shell},
                                                  {"w", extra::validation}}};
 
-std::string date_text(Time time) {
-  return fmt::format("{:%Y%m%d%H%M.%S}", fmt::localtime(std::chrono::system_clock::to_time_t(time)));
-}
+std::string date_text(Time time) { return fmt::format("{:%Y%m%d%H%M.%S}", fmt::localtime(unix_time(time))); }
 
 /// The fields of `-binding` that follow a strategy.
 Names binding_fields(std::string_view strategy) {

@@ -1,3 +1,4 @@
+#include "compat/flags.hpp"
 #include "compat/sge/commands.hpp"
 
 namespace oneq::sge {

@@ -1,3 +1,8 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+
 #include "base/system.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/root.hpp"

@@ -159,7 +159,7 @@ void purge(Command& command, const Names& values) {
   const std::string where(cut(values[2], '@').second);
   std::vector<Entry> entries = existing(command, kind, name);
   for (Entry& entry : entries) {
-    if (entry.key == "qname" || !is_among(split(values[1], ","), entry.key)) continue;
+    if (entry.key == "qname" || !matches_any(split(values[1], ","), entry.key)) continue;
     Overridden value = parse_overridden(entry.value);
     std::erase_if(value.overrides, [&](const auto& own) { return same_host(own.first, where); });
     Names hosts = parse_name_list(entry.value);

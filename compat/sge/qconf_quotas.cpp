@@ -11,7 +11,7 @@ namespace {
 std::string quotas_text(const Site& site, const Names& names) {
   std::string text;
   for (const RuleSet& set : site.quotas) {
-    if (!names.empty() && !is_among(split(names[0], ","), set.name)) continue;
+    if (!names.empty() && !matches_any(split(names[0], ","), set.name)) continue;
     text += fmt::format("{{\n   name         {}\n   description  {}\n   enabled      {}\n", set.name,
                         set.description.empty() ? "NONE" : '"' + set.description + '"', set.enabled ? "TRUE" : "FALSE");
     for (const Rule& rule : set.rules) {

@@ -39,7 +39,11 @@ class HostListing {
     }
     std::string titles = fmt::format("{:<23} {:<12}", "HOSTNAME", "ARCH");
     for (const Column& column : columns_) titles += fmt::format(" {:>{}}", column.title, column.width);
-    xml_ ? command_.out("<?xml version='1.0'?>\n<qhost>\n") : command_.out("{}\n{:-<{}}\n", titles, "", titles.size());
+    if (xml_) {
+      command_.out("<?xml version='1.0'?>\n<qhost>\n");
+    } else {
+      command_.out("{}\n{:-<{}}\n", titles, "", titles.size());
+    }
     print_host("global", nullptr);
     for (std::uint32_t index = 0; index < layout_.hosts.size(); ++index) {
       const Host& host = layout_.hosts[index];
@@ -61,11 +65,17 @@ class HostListing {
 
   void print_host(const std::string& name, const Host* host) {
     const std::string architecture = host != nullptr ? host_architecture(*host) : "-";
-    xml_ ? command_.out(" <host name='{}'>\n   <hostvalue name='arch_string'>{}</hostvalue>\n", name, architecture)
-         : command_.out("{:<23} {:<12}", name, architecture);
+    if (xml_) {
+      command_.out(" <host name='{}'>\n   <hostvalue name='arch_string'>{}</hostvalue>\n", name, architecture);
+    } else {
+      command_.out("{:<23} {:<12}", name, architecture);
+    }
     for (const Column& column : columns_) {
-      xml_ ? command_.out("   <hostvalue name='{}'>{}</hostvalue>\n", column.name, cell(host, column))
-           : command_.out(" {:>{}}", cell(host, column), column.width);
+      if (xml_) {
+        command_.out("   <hostvalue name='{}'>{}</hostvalue>\n", column.name, cell(host, column));
+      } else {
+        command_.out(" {:>{}}", cell(host, column), column.width);
+      }
     }
     if (!xml_) command_.out("\n");
     if (host != nullptr) print_details(*host);
@@ -78,10 +88,13 @@ class HostListing {
     const Instance whole{.host = static_cast<std::uint32_t>(&host - layout_.hosts.data())};
     for (const ResourceLine& line :
          options_.has("F") ? resource_lines(state, whole, options_.list("F")) : std::vector<ResourceLine>{}) {
-      xml_ ? command_.out("   <resourcevalue name='{}' dominance='{}'>{}</resourcevalue>\n", xml_text(line.name),
-                          line.origin, xml_text(line.value))
-           : command_.out("{}{}:{}={}\n", options_.list("F").empty() ? "   " : std::exchange(label, "   "), line.origin,
-                          line.name, line.value);
+      if (xml_) {
+        command_.out("   <resourcevalue name='{}' dominance='{}'>{}</resourcevalue>\n", xml_text(line.name),
+                     line.origin, xml_text(line.value));
+      } else {
+        command_.out("{}{}:{}={}\n", options_.list("F").empty() ? "   " : std::exchange(label, "   "), line.origin,
+                     line.name, line.value);
+      }
     }
     for (const std::uint32_t index : host.instances) {
       const Instance& instance = layout_.instances[index];
@@ -118,13 +131,12 @@ class HostListing {
     for (const std::string& role : roles(command_.state(), row)) {
       if (xml_) {
         command_.out(" <job name='{}'>\n", number(job.id));
-        for (const auto& [key, value] :
-             {std::pair("job_name", job.outline.name),
-              {"job_owner", job.demand->owner},
-              {"job_state", row.state},
-              {"start_time", std::to_string(std::chrono::system_clock::to_time_t(row.run->started))},
-              {"queue_name", queue},
-              {"pe_master", role}}) {
+        for (const auto& [key, value] : {std::pair("job_name", job.outline.name),
+                                         {"job_owner", job.demand->owner},
+                                         {"job_state", row.state},
+                                         {"start_time", std::to_string(unix_time(row.run->started))},
+                                         {"queue_name", queue},
+                                         {"pe_master", role}}) {
           command_.out("   <jobvalue jobid='{}' name='{}'>{}</jobvalue>\n", number(job.id), key, xml_text(value));
         }
         command_.out(" </job>\n");

@@ -25,7 +25,7 @@ void qquota(Command& command, const Options& options) {
       if (!filter.each || !contains(subject, word)) continue;
       filter = {{*std::min(std::ranges::find(subject, word) + 1, subject.end() - 1)}};
       const Names asked = member == &Rule::users ? users_named(command, options) : options.list(flag);
-      wanted = wanted && (asked.empty() || is_among(asked, filter.patterns[0]));
+      wanted = wanted && (asked.empty() || matches_any(asked, filter.patterns[0]));
     }
     if (!wanted) continue;
     const std::string name =

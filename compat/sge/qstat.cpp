@@ -222,9 +222,11 @@ void summarise_queues(Command& command, const Options& options) {
           instance->slots;
   }
   const bool xml = options.has("xml");
-  xml ? command.out("{}", xml_start)
-      : command.out("CLUSTER QUEUE                   CQLOAD   USED    RES  AVAIL  TOTAL aoACDS  cdsuE  \n{:-<80}\n",
-                    "");
+  if (xml) {
+    command.out("{}", xml_start);
+  } else {
+    command.out("CLUSTER QUEUE                   CQLOAD   USED    RES  AVAIL  TOTAL aoACDS  cdsuE  \n{:-<80}\n", "");
+  }
   for (const auto& [name, sum] : summaries) {
     const Amount load = sum.load / std::max(sum.hosts_with_load, 1);
     if (!xml) {

@@ -52,7 +52,7 @@ std::vector<std::pair<std::string, std::string>> fields_of(const Command& comman
           {"state", reservation.start <= command.now ? (is_hurt ? "E" : "r") : (is_hurt ? "W" : "w")},
           {"start_time", time(reservation.start)},
           {"end_time", time(reservation.end)},
-          {"duration", reservation.end < some_day ? print_duration(static_cast<Amount>(length.count())) : "INFINITY"}};
+          {"duration", reservation.end < some_day ? print_duration(in_seconds(length)) : "INFINITY"}};
 }
 
 void print_details(Command& command, const Reservation& reservation, bool xml) {
@@ -96,8 +96,11 @@ void qrsub(Command& command, const Options& options) {
   reservation.options["resources"] = join_assignments(draft.job.resources);
   at_place("advance_reservation: no suitable queues", [&] { place_reservation(command, reservation); });
   if (options.value("w") == "v") return command.out("verification: found suitable queue(s)\n");
-  options.has("terse") ? command.out("{}\n", reservation.name)
-                       : command.out("Your advance reservation {} has been granted\n", reservation.name);
+  if (options.has("terse")) {
+    command.out("{}\n", reservation.name);
+  } else {
+    command.out("Your advance reservation {} has been granted\n", reservation.name);
+  }
   add_reservation(command, std::move(reservation));
 }
 

@@ -28,7 +28,7 @@ const std::string& priority_text(const Job& job) {
   return last.second;
 }
 
-Amount cpu_seconds(const Row& row) { return std::chrono::duration<Amount>(row.run->usage.cpu_time()).count(); }
+Amount cpu_seconds(const Row& row) { return in_seconds(row.run->usage.cpu_time()); }
 
 void print_requests(Command& command, const Row& row) {
   const Description description = description_of(command.backend, row.job);
@@ -222,7 +222,11 @@ void print_row(Command& command, const Row& row, const RowStyle& style) {
     add_middle_columns(cells, command, row, style);
     if (&role != lines.data()) cells.blank_out();
     if (style.with_queue) cells.left(queue_text(row), 30, 30);
-    style.with_roles ? cells.left(role, 6) : cells.right(std::to_string(slots_of(row)), 5);
+    if (style.with_roles) {
+      cells.left(role, 6);
+    } else {
+      cells.right(std::to_string(slots_of(row)), 5);
+    }
     command.print(cells.left(task_text(row), 7).finish());
   }
   if (style.with_requests) print_requests(command, row);

@@ -115,7 +115,7 @@ Program Attempt::filled_in(Program program) const {
   for (std::string& word : program.words) {
     word = fmt::format(fmt::runtime(word), fmt::arg("session", report_.session),
                        fmt::arg("status", launch_.codes.status(report_.outcome)),
-                       fmt::arg("cpu", print_duration(seconds_in(usage.cpu_time()))),
+                       fmt::arg("cpu", print_duration(in_seconds(usage.cpu_time()))),
                        fmt::arg("memory", std::llround(usage.peak_memory / kibibyte)),
                        fmt::arg("virtual_memory", std::llround(usage.peak_virtual_memory / kibibyte)),
                        fmt::arg("walltime", print_duration(watch_.walltime(Clock::now()))));

@@ -168,7 +168,7 @@ void run_remote_agent(const Home& home, const JoinOptions& options,
                       const std::function<void(const Briefing&)>& on_briefing) {
   std::ranges::for_each(options.servers, host_and_port);
   ::umask(022);
-  make_folder(home.path, ::geteuid() == 0 ? 0755 : 0700);
+  home.make();
   const Descriptor lock = claim_agent_home(home, 3s);
   make_folder(home.site_scripts(), 0755);
   // The agent must have let go of its supervisors before they are told to stop.

@@ -24,11 +24,11 @@ void UsageWatch::begin() {
   next_sample_ = began_ + (launch_.limits.memory ? 250ms : 1000ms);
 }
 
-Amount UsageWatch::walltime(Instant now) const { return seconds_in(now - began_); }
+Amount UsageWatch::walltime(Instant now) const { return in_seconds(now - began_); }
 
 Amount UsageWatch::cpu_time() const {
-  Amount total = seconds_in(sampled_cpu_time_);
-  for (const auto& [agent, used] : elsewhere_) total += seconds_in(used.cpu_time);
+  Amount total = in_seconds(sampled_cpu_time_);
+  for (const auto& [agent, used] : elsewhere_) total += in_seconds(used.cpu_time);
   return total;
 }
 

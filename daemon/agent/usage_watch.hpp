@@ -48,6 +48,4 @@ class UsageWatch {
   bool warned_ = false;
 };
 
-inline Amount seconds_in(Instant::duration duration) { return std::chrono::duration<Amount>(duration).count(); }
-
 }  // namespace oneq

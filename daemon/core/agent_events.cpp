@@ -96,7 +96,7 @@ void Transition::on(const event::Silent& silent) {
   for (const RunKey& key : runs_active_on(silent.agent)) {
     Run& run = state_.runs.at(key);
     const Seconds gone = silent.agent == run.agent() ? run.walltime_gone : Seconds{0};
-    const auto silence = static_cast<Amount>((silent.duration - margin + gone).count());
+    const auto silence = in_seconds(silent.duration - margin + gone);
     const bool has_share = std::ranges::count(run.allocation.shares, silent.agent, &Share::agent) > 0;
     // Only a further attempt has to wait until this one is sure to be over.
     const bool is_last = run.sequel == Sequel::cancel || (run.script_ended && run.sequel == Sequel::finish);

@@ -42,7 +42,7 @@ void Backlog::note_start(const Ticket& ticket, Time now) {
 
 void Backlog::note_end(const std::string& user, Seconds ran) {
   std::optional<double>& average = paces_[user].run_length;
-  const double length = log_length(static_cast<double>(ran.count()));
+  const double length = log_length(in_seconds(ran));
   average = (average.value_or(length) + length) / 2;
 }
 

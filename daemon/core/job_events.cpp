@@ -273,7 +273,11 @@ void Transition::settle() {
   while (!unsettled_.empty()) {
     LiveJob& live = state_.jobs.at(unsettled_.extract(unsettled_.begin()).value());
     for (const JobId dependent : live.dependents) judge(state_.jobs.at(dependent), live.job);
-    live.job.waiting.empty() && live.job.running.empty() ? finish(live) : refresh(live);
+    if (live.job.waiting.empty() && live.job.running.empty()) {
+      finish(live);
+    } else {
+      refresh(live);
+    }
   }
 }
 

@@ -42,6 +42,7 @@ struct Machine {
   bool overlapping = false;
 
   [[nodiscard]] bool up() const { return agent != nullptr; }
+  [[nodiscard]] bool takes_jobs() const { return up() && !node.offline && !node.leaving; }
 };
 
 /// Finds nodes in any letter case, and by a short or a qualified name where that is unambiguous.

@@ -19,8 +19,8 @@ bool has_flag(const Ranking& ranking, const Demand& demand, bool Standing::*flag
 }
 
 PastUse brought_forward(const FairShare::Entry& entry, Seconds memory, Time now) {
-  const auto span = static_cast<double>(memory.count());
-  const double passed = std::max(0.0, std::chrono::duration<double>(now - entry.past.as_of).count());
+  const auto span = in_seconds(memory);
+  const double passed = std::max(0.0, in_seconds(now - entry.past.as_of));
   const double faded = -std::expm1(-passed / span);
   return {entry.past.amount * (1 - faded) + entry.slots * span * faded, now};
 }
@@ -80,7 +80,7 @@ bool is_guest(const Site& site, const Guests& guests, const Demand& demand) {
   return std::ranges::any_of(guests.users, is_owner) || contains(guests.groups, demand.group) ||
          contains(guests.accounts, demand.account) || contains(guests.queues, demand.queue) ||
          (!guests.services.empty() && contains(guests.services, service_of(ranking_of(site), demand))) ||
-         (guests.up_to_walltime && walltime && *walltime <= static_cast<Amount>(guests.up_to_walltime->count()));
+         (guests.up_to_walltime && walltime && *walltime <= in_seconds(*guests.up_to_walltime));
 }
 
 void FairShare::restore(const PastUses& past) {
@@ -110,7 +110,11 @@ void FairShare::count(const Ranking& ranking, const std::array<std::string, all_
   const auto add = [&](Entry& entry) {
     entry.past = brought_forward(entry, ranking.memory, now);
     entry.slots += slots;
-    slots > 0 ? ++entry.runs : --entry.runs;
+    if (slots > 0) {
+      ++entry.runs;
+    } else {
+      --entry.runs;
+    }
   };
   add(entries_[Party::user][""]);
   for (const Party party : all_parties) {

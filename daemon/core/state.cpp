@@ -12,9 +12,8 @@ void State::build_derived() const {
   derived_->reservations = reservations_in_force(built, node_names, midnight, weekday);
   for (const Instance& instance : built.instances) {
     const Machine& machine = *built.host(instance).machine;
-    derived_->in_service.push_back(static_cast<char>(machine.up() && !machine.node.offline && !machine.node.leaving &&
-                                                     !instance.disabled && !instance.suspended &&
-                                                     instance.queue->started.value_or(false)));
+    derived_->in_service.push_back(static_cast<char>(machine.takes_jobs() && !instance.disabled &&
+                                                     !instance.suspended && instance.queue->started.value_or(false)));
   }
   for (const auto& [key, run] : runs) enter_in_books(run);
 }
@@ -80,6 +79,13 @@ void State::vacate(const Run& run, Time now) {
   derived_->ledger.remove(entry.mapped().tab, entry.mapped().due);
   if (!run.allocation.reservation.empty())
     derived_->inside[run.allocation.reservation].remove(entry.mapped().tab, entry.mapped().due);
+}
+
+std::vector<Node> State::nodes() const {
+  std::vector<Node> all;
+  all.reserve(machines.size());
+  for (const auto& [id, machine] : machines) all.push_back(machine.node);
+  return all;
 }
 
 const Machine* State::find_machine(std::string_view name) const {

@@ -53,6 +53,7 @@ class State {
   static Index first_preempting_slot(Index slots) { return 64 * slots; }
   [[nodiscard]] IndexSet slots_taken_over(const Machine& machine) const;
 
+  [[nodiscard]] std::vector<Node> nodes() const;
   [[nodiscard]] const Machine* find_machine(std::string_view name) const;
   [[nodiscard]] const Job* find_job(JobId id) const;
   [[nodiscard]] std::vector<JobId> jobs_named(std::string_view name) const { return job_names.find(name, jobs); }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/system.hpp"
-#include "daemon/io/log.hpp"
 
 namespace oneq {
 

@@ -1,5 +1,6 @@
 #include "daemon/io/program_run.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>

@@ -7,7 +7,7 @@ namespace {
 
 bool lasts_for(const Provider& provider, const Demand& demand) {
   const std::optional<Seconds> lifetime = usable_lifetime(provider);
-  return !lifetime || demand.request.limits.walltime.value_or(0) <= static_cast<Amount>(lifetime->count());
+  return !lifetime || demand.request.limits.walltime.value_or(0) <= in_seconds(*lifetime);
 }
 
 }  // namespace

@@ -200,7 +200,11 @@ std::optional<Plan> Planner::earliest(const Demand& asked, Shape& shape, Time si
     for (auto high = std::prev(last, best ? 1 : 0); best && first != high;) {
       const auto middle = first + (high - first) / 2;
       std::optional<Plan> plan = fit_at(demand, shape, order, *middle);
-      plan ? high = middle : first = std::next(middle);
+      if (plan) {
+        high = middle;
+      } else {
+        first = std::next(middle);
+      }
       if (plan) best = std::move(plan);
     }
     if (best) return best;

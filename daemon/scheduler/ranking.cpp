@@ -17,8 +17,6 @@ constexpr Seconds long_wait = 48h;
 /// First come, first served, if nothing else has been given a weight.
 const Weights waiting_alone{.minute_waited = 1};
 
-double seconds_in(Milliseconds span) { return std::chrono::duration<double>(span).count(); }
-
 /// In the default order a job counts as submitted this much later: 12 hours for each doubling of its walltime, and
 /// no more than a multiple of that.
 double handicap(double walltime) { return std::min(12 * 3600 * (log_length(walltime) - log_length(0)), 40 * walltime); }
@@ -69,11 +67,11 @@ Ranker::Ranker(const State& state, Time now)
       now_(now) {}
 
 double Ranker::job_score(const Demand& demand, const JobClass::Member& job, Score& parts) const {
-  const double waited = std::max(0.0, seconds_in(now_ - job.submitted));
+  const double waited = std::max(0.0, in_seconds(now_ - job.submitted));
   parts.waiting = weights_.minute_waited * waited / 60;
   parts.expansion = weights_.expansion * (1 + waited / demand.request.limits.walltime.value_or(HUGE_VAL));
   parts.resources = resource_urgency(weights_, demand.request);
-  if (demand.deadline) parts.deadline = weights_.deadline / std::max(1.0, seconds_in(*demand.deadline - now_));
+  if (demand.deadline) parts.deadline = weights_.deadline / std::max(1.0, in_seconds(*demand.deadline - now_));
   double urgency = parts.waiting + parts.expansion + parts.resources + parts.deadline;
   constexpr double half_way = 10'000;
   if (weights_.urgency_ceiling) urgency = *weights_.urgency_ceiling * urgency / (std::abs(urgency) + half_way);
@@ -92,10 +90,10 @@ Rank Ranker::own_rank(const Demand& demand, const JobClass::Member& job, Purpose
   if (queue != nullptr) rank.queue = -queue->priority.value_or(0);
   if (order_ == JobOrder::fifo) return rank;
   const double walltime = demand.request.limits.walltime.value_or(nominal_walltime);
-  const double until_deadline = demand.deadline ? seconds_in(*demand.deadline - job.submitted) : HUGE_VAL;
+  const double until_deadline = demand.deadline ? in_seconds(*demand.deadline - job.submitted) : HUGE_VAL;
   rank.key = purpose == Purpose::backfill
                  ? log_length(walltime)
-                 : seconds_in(job.arrival.time_since_epoch()) + std::clamp(until_deadline, 0.0, handicap(walltime));
+                 : in_seconds(job.arrival.time_since_epoch()) + std::clamp(until_deadline, 0.0, handicap(walltime));
   return rank;
 }
 
@@ -129,7 +127,7 @@ Rank Ranker::overall_rank(Rank own, const JobClass& job_class, const Pace& pace,
     // People ask for much more time than they use, each in their own way.
     own.key = (own.key + std::min(own.key, pace.run_length.value_or(own.key))) / 2;
   } else if (pace.ready_tasks > Pace::crowd && now_ - job_class.unserved_since < long_wait) {
-    own.key += std::max(0.0, seconds_in(pace.turn - job_class.head().arrival));
+    own.key += std::max(0.0, in_seconds(pace.turn - job_class.head().arrival));
   }
   return own;
 }

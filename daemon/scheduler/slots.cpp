@@ -34,7 +34,7 @@ IndexSet without_preempted(const State& state, const Machine& machine, const Ind
   const Index size = machine.node.declared.slots;
   const IndexSet taken_over = state.slots_taken_over(machine);
   IndexSet free = (unused & IndexSet::first_n(State::first_preempting_slot(size))) - taken_over;
-  const IndexSet in_layer = IndexSet{{{unused.front() / size * size, unused.front() / size * size + size - 1}}};
+  const IndexSet in_layer = IndexSet::between(unused.front() / size * size, unused.front() / size * size + size - 1);
   if (state.layout().host(machine.node.id).layered && (free & in_layer).size() >= wanted) return free;
   free = free & IndexSet::first_n(size);
   std::multimap<Time, const Run*, std::greater<>> victims;
@@ -104,7 +104,7 @@ void choose_slots(const State& state, const Demand& demand, Allocation& allocati
 
     // Slot n stands on core n modulo the number of cores, so a node with more slots than cores shares them evenly.
     const Index layer_start = state.layout().instance_of(share).layer * node.declared.slots;
-    IndexSet free = IndexSet{{{layer_start, unbounded}}} - busy.slots;
+    IndexSet free = IndexSet::between(layer_start, unbounded) - busy.slots;
     if (state.layout().has_preemption) free = without_preempted(state, machine, free, count);
     if (node.hardware) {
       const std::vector<Core>& cores = node.hardware->cores;

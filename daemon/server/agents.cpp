@@ -2,6 +2,7 @@
 
 #include "compat/hosts.hpp"
 #include "compat/sge/sensing.hpp"
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 #include "daemon/server/recovery.hpp"
 #include "parsers/nodes_file.hpp"
@@ -245,7 +246,7 @@ void Agents::sweep() {
                                         : fmt::format("the server was restored from a backup, and starts no job until "
                                                       "{} {} said what ran meanwhile, or for {}",
                                                       list_some(unheard), unheard.size() == 1 ? "has" : "have",
-                                                      print_duration(static_cast<Amount>(margin.count()))));
+                                                      print_duration(in_seconds(margin))));
   if (!awaited.empty() || !unheard.empty()) return sweep_.fire_in(1s);
   if (links_.size() > 1) sweep_.fire_in(30s);
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "compat/hosts.hpp"
-#include "daemon/io/process.hpp"
+#include "daemon/io/log.hpp"
 
 namespace oneq {
 namespace {
@@ -265,8 +265,11 @@ void Clients::release(Id id, bool for_good) {
   }
   const Job* job = command.tied_job ? cluster_.state().find_job(*command.tied_job) : nullptr;
   if (job == nullptr) return;
-  for_good ? cluster_.apply(event::Cancel{job->id, job->tasks(), command.caller.name})
-           : abandonment_.fire_in(patience_with_commands);
+  if (for_good) {
+    cluster_.apply(event::Cancel{job->id, job->tasks(), command.caller.name});
+  } else {
+    abandonment_.fire_in(patience_with_commands);
+  }
 }
 
 void Clients::disconnect(Id id, bool for_good) {
@@ -300,7 +303,11 @@ bool Clients::relay(const std::string& agent, const Message& message) {
   Session& session = sessions_.at(route->session);
   if (std::holds_alternative<Received>(message)) session.inputs_in_flight = 0;
   const auto* closed = std::get_if<Closed>(&message);
-  closed != nullptr ? close_channel(*closed) : session.connection->send(message);
+  if (closed != nullptr) {
+    close_channel(*closed);
+  } else {
+    session.connection->send(message);
+  }
   return true;
 }
 

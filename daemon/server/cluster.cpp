@@ -6,7 +6,6 @@
 #include "compat/launching.hpp"
 #include "compat/sge/sensing.hpp"
 #include "crypto/crypto.hpp"
-#include "daemon/io/process.hpp"
 #include "encoding/encoding.hpp"
 #include "protocol/framing.hpp"
 
@@ -70,7 +69,11 @@ void Cluster::save(const Effects& effects) {
   site_unsaved_ = site_unsaved_ || effects.site_changed;
   for (const NodeId id : effects.nodes) {
     const Machine* machine = find_in(state_->machines, id);
-    machine != nullptr ? store_.put(machine->node) : store_.erase(id);
+    if (machine != nullptr) {
+      store_.put(machine->node);
+    } else {
+      store_.erase(id);
+    }
   }
   for (const auto& [id, description] : effects.descriptions) store_.put(id, description);
   for (const JobId id : effects.jobs) store_.put(effects.job(*state_, id));

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "compat/furnishing.hpp"
+#include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 #include "daemon/providers/providers.hpp"
 #include "daemon/server/gate.hpp"
@@ -168,7 +169,11 @@ class Server {
     const std::optional<Time> next = cluster_.next_tick();
     if (std::exchange(clock_set_for_, next) == next) return;
     // The timer counts elapsed time, so it is checked against the wall clock now and then.
-    next ? clock_.fire_in(std::min<Milliseconds>(*next - current_time(), std::chrono::minutes{1})) : clock_.cancel();
+    if (next) {
+      clock_.fire_in(std::min<Milliseconds>(*next - current_time(), std::chrono::minutes{1}));
+    } else {
+      clock_.cancel();
+    }
   }
 
   std::function<void()> on_ready_;
@@ -187,8 +192,7 @@ class Server {
 };
 
 Descriptor claim(const Home& home) {
-  // Jobs of other users reach their files through a root server's home.
-  make_folder(home.path, ::geteuid() == 0 ? 0755 : 0700);
+  home.make();
   Descriptor lock = open_file(home.pid_file(), O_RDWR | O_CREAT, 0644);
   if (!lock_file(lock, Seconds{3})) {
     refuse("a server is already running in {} (process {})", home.path, trim(read_file(home.pid_file())));

@@ -5,9 +5,8 @@
 namespace oneq {
 
 void Occupancy::add(const Machine& machine, Amount its_use, Amount its_total) {
-  const bool takes_jobs = machine.up() && !machine.node.offline && !machine.node.leaving;
   used += its_use;
-  usable += takes_jobs ? std::max(its_use, its_total) : its_use;
+  usable += machine.takes_jobs() ? std::max(its_use, its_total) : its_use;
 }
 
 void Occupancy::add_slots(const Machine& machine) {

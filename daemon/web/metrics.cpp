@@ -69,7 +69,7 @@ std::string print_metrics(Backend& backend, const Census& census) {
       .add(census.running_tasks, {{"state", "running"}})
       .add(census.waiting_tasks, {{"state", "waiting"}});
   all.of("longest_wait_seconds", "The longest that a job now waiting has lacked only room.")
-      .add(static_cast<double>(census.longest_wait.count()));
+      .add(in_seconds(census.longest_wait));
   all.of("jobs_submitted_total", "Job numbers given out.").add(static_cast<double>(state.next_job - 1));
   add_providers(all, ProviderBook(backend.store()).all());
   return all.text();

@@ -46,7 +46,7 @@ struct Machine {
     for (auto& [key, process] : runs) {
       const Seconds gone = uptime - process.started;
       if (process.report) continue;
-      if (process.walltime && static_cast<Amount>(gone.count()) >= *process.walltime) {
+      if (process.walltime && in_seconds(gone) >= *process.walltime) {
         end(key, {.cause = Outcome::Cause::over_walltime, .signal = 9});
       } else {
         say(Progress{.key = key, .session = 1, .walltime = gone});

@@ -140,7 +140,7 @@ TEST_CASE("jobs cannot be made to wait for each other") {
   Rig rig("n1\n");
   const JobId first = rig.submit(one_slot());
   const JobId second = rig.submit(one_slot(), {.dependencies = {{Dependency::On::end, first}}});
-  CHECK_THROWS_WITH(rig.apply(event::Amend{.job = first, .dependencies = {{Dependency::On::end, second}}}),
+  CHECK_THROWS_WITH(rig.apply(event::Amend{{.dependencies = {{Dependency::On::end, second}}, .id = first}}),
                     Contains("each other"));
 }
 

@@ -25,7 +25,7 @@ TEST_CASE("index sets behave like plain sets") {
     }
     REQUIRE(set.elements() == std::vector(plain.begin(), plain.end()));
     REQUIRE(set.size() == plain.size());
-    REQUIRE(IndexSet::from(set.ranges) == set);
+    REQUIRE(IndexSet::from({set.ranges.begin(), set.ranges.end()}) == set);
     REQUIRE(set.contains(20) == plain.contains(20));
     REQUIRE(set.lowest(3).size() == std::min<std::size_t>(3, plain.size()));
   }
