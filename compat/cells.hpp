@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -11,27 +14,19 @@ class Cells {
  public:
   static constexpr std::size_t whole = std::string_view::npos;
 
-  Cells() { line_.reserve(128); }
-
   /// Each cell is followed by a blank.
   Cells& left(std::string_view text, std::size_t width, std::size_t most = whole) {
     const auto is_inside_a_character = [&](std::size_t at) { return (text[at] & 0xC0) == 0x80; };
     while (most < text.size() && most > 0 && is_inside_a_character(most)) --most;
     text = text.substr(0, most);
-    line_.append(text).append(padding(text, width) + 1, ' ');
-    return *this;
+    return add(text, 0, padding(text, width));
   }
-
-  Cells& right(std::string_view text, std::size_t width) {
-    line_.append(padding(text, width), ' ').append(text).push_back(' ');
-    return *this;
-  }
-
-  void blank_out() { line_.assign(line_.size(), ' '); }
+  Cells& right(std::string_view text, std::size_t width) { return add(text, padding(text, width), 0); }
+  void blank_out() { std::ranges::fill(line_, ' '); }
 
   [[nodiscard]] std::string_view finish() {
-    line_.back() = '\n';
-    return line_;
+    line_[line_.size() - 1] = '\n';
+    return {line_.data(), line_.size()};
   }
 
  private:
@@ -39,7 +34,15 @@ class Cells {
     return width > text.size() ? width - text.size() : 0;
   }
 
-  std::string line_;
+  Cells& add(std::string_view text, std::size_t before, std::size_t after) {
+    const std::size_t start = line_.size();
+    line_.resize(start + before + text.size() + after + 1);
+    std::fill(line_.begin() + start, line_.end(), ' ');
+    std::ranges::copy(text, line_.begin() + start + before);
+    return *this;
+  }
+
+  fmt::memory_buffer line_;
 };
 
 }  // namespace oneq

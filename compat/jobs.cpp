@@ -5,6 +5,62 @@
 #include "encoding/encoding.hpp"
 
 namespace oneq {
+namespace {
+
+using OnJob = std::function<void(Command&, const Job&)>;
+
+/// Goes through the jobs that there were when it began. One that finishes meanwhile is neither missed nor shown twice.
+class JobWalk {
+ public:
+  JobWalk(const State& state, std::optional<Time> finished_since, OnJob visit)
+      : end_{state.next_job}, unread_since_(finished_since), visit_(std::move(visit)) {}
+
+  Command::Next operator()(Command& command) {
+    const State& state = command.state();
+    read_finished(command);
+    auto live = state.jobs.lower_bound(next_);
+    for (std::size_t seen = 0; seen < jobs_in_a_slice && !command.has_printed_a_slice(); ++seen) {
+      const JobId live_id = live != state.jobs.end() ? live->first : end_;
+      const JobId id = finished_.empty() ? live_id : std::min(live_id, *finished_.begin());
+      if (id >= end_) return Command::Next::done;
+      next_ = JobId{number(id) + 1};
+      if (!finished_.empty() && *finished_.begin() == id) finished_.erase(finished_.begin());
+      const std::shared_ptr<const Job> past = id != live_id ? command.backend.store().job(id) : nullptr;
+      const Job* job = id == live_id ? &(live++)->second.job : past.get();
+      if (live != state.jobs.end()) prefetch(live->second.job);
+      const std::uint64_t changes = state.changes;
+      if (job != nullptr && command.may_see(*job)) visit_(command, *job);
+      if (state.changes != changes) live = state.jobs.lower_bound(next_);
+    }
+    return Command::Next::again;
+  }
+
+ private:
+  /// Waiting for memory is otherwise a third of a listing's time.
+  static void prefetch(const Job& job) {
+    constexpr std::size_t cache_line = 64;
+    for (std::size_t at = 0; at < sizeof job; at += cache_line)
+      __builtin_prefetch(reinterpret_cast<const char*>(&job) + at);
+  }
+
+  void read_finished(Command& command) {
+    if (!unread_since_ || std::exchange(changes_read_, command.state().changes) == command.state().changes) return;
+    for (const JobId id : command.backend.store().finished_since(*unread_since_)) {
+      if (id >= next_) finished_.insert(finished_.end(), id);
+    }
+    unread_since_ = command.now;
+  }
+
+  JobId next_{};
+  JobId end_;
+  /// Absent if finished jobs are not wanted.
+  std::optional<Time> unread_since_;
+  std::optional<std::uint64_t> changes_read_;
+  std::set<JobId> finished_;
+  OnJob visit_;
+};
+
+}  // namespace
 
 std::shared_ptr<const Job> find_job(Backend& backend, JobId id) {
   if (const Job* live = backend.state().find_job(id)) return {std::shared_ptr<void>(), live};
@@ -50,33 +106,8 @@ std::map<Index, Run> latest_runs(Backend& backend, const Job& job, const IndexSe
   return runs;
 }
 
-void for_each_job(Command& command, std::optional<Time> finished_since,
-                  std::function<void(Command&, const Job&)> visit) {
-  // Jobs are chosen now, so that one which finishes during the listing is neither missed nor shown twice.
-  std::vector<JobId> ids =
-      finished_since ? command.backend.store().finished_since(*finished_since) : std::vector<JobId>{};
-  const auto finished = std::ssize(ids);
-  for (const auto& [id, live] : command.state().jobs) ids.push_back(id);
-  std::inplace_merge(ids.begin(), ids.begin() + finished, ids.end());
-  command.then([ids = std::move(ids), next = std::size_t{0}, visit = std::move(visit),
-                with_finished = finished_since.has_value()](Command& listing) mutable {
-    const State& state = listing.state();
-    auto following = state.jobs.end();
-    for (std::size_t seen = 0; next < ids.size(); ++seen) {
-      if (seen == jobs_in_a_slice || listing.has_printed_a_slice()) return Command::Next::again;
-      const JobId id = ids[next++];
-      // Stepping is several times quicker than looking up, and is safe while nothing changes.
-      const auto live = following != state.jobs.end() && following->first == id ? following : state.jobs.find(id);
-      const std::uint64_t changes = state.changes;
-      const std::shared_ptr<const Job> past =
-          live == state.jobs.end() && with_finished ? find_job(listing.backend, id) : nullptr;
-      const Job* job = live != state.jobs.end() ? &live->second.job : past.get();
-      following = live != state.jobs.end() ? std::next(live) : live;
-      if (job != nullptr && listing.may_see(*job)) visit(listing, *job);
-      if (state.changes != changes) following = state.jobs.end();
-    }
-    return Command::Next::done;
-  });
+void for_each_job(Command& command, std::optional<Time> finished_since, OnJob visit) {
+  command.then(JobWalk(command.state(), finished_since, std::move(visit)));
 }
 
 const Queue* find_queue(const Site& site, std::string_view name) {

@@ -51,9 +51,7 @@ class Listing {
   }
 
   void print_waiting(Command& command, const Job& job) {
-    if (!matches_any(users_, job.demand->owner) || !command.may_see(job) ||
-        (narrowed_ && !could_go_there(command, job)))
-      return;
+    if (!matches_any(users_, job.demand->owner) || (narrowed_ && !could_go_there(command, job))) return;
     for (const Row& row : job.ended ? std::vector<Row>{{job, "z", job.tasks()}} : waiting_rows(command.state(), job)) {
       if (!is_wanted(command, row)) continue;
       if (full_ && !style_.xml && !std::exchange(has_banner_, true)) {
@@ -260,8 +258,9 @@ void qstat(Command& command, const Options& options) {
         listing->wants_finished() ? lister.backend.store().finished_since({}) : std::vector<JobId>{};
     const std::size_t shown =
         std::min<std::size_t>(finished.size(), parse_count(configured(lister.site(), "finished_jobs")));
-    for (const JobId id : std::span(finished).last(shown))
-      listing->print_waiting(lister, *find_job(lister.backend, id));
+    for (const JobId id : std::span(finished).last(shown)) {
+      if (const auto job = find_job(lister.backend, id); lister.may_see(*job)) listing->print_waiting(lister, *job);
+    }
     listing->finish(lister);
   });
 }

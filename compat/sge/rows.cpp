@@ -153,13 +153,14 @@ Row running_row(const State& state, const Run& run, const Share* share) {
 }
 
 std::vector<Row> waiting_rows(const State& state, const Job& job) {
-  IndexSet held = awaits_jobs(state, job) ? job.waiting : job.held();
-  if (!job.dependencies.empty() && !job.is_throttled() && !state.jobs.at(job.id).unmet.empty())
-    held = job.waiting - state.jobs.at(job.id).ready - job.parked;
-  std::vector<Row> rows;
   IndexSet sound = job.waiting - job.parked;
-  IndexSet free = sound == held ? IndexSet{} : sound - held;
+  IndexSet free = awaits_jobs(state, job) ? IndexSet{} : sound;
+  for (const auto& [hold, tasks] : job.holds) free -= tasks;
+  if (!job.dependencies.empty() && !job.is_throttled() && !state.jobs.at(job.id).unmet.empty())
+    free = state.jobs.at(job.id).ready;
   sound -= free;
+  std::vector<Row> rows;
+  rows.reserve(3);
   if (!free.empty()) rows.push_back({job, job.attempts.empty() || job.is_array() ? "qw" : "Rq", std::move(free)});
   if (!sound.empty()) rows.push_back({job, "hqw", std::move(sound)});
   if (!job.parked.empty()) rows.push_back({job, "Eqw", job.parked});
@@ -211,16 +212,13 @@ std::string heading(const RowStyle& style) {
 }
 
 void print_row(Command& command, const Row& row, const RowStyle& style) {
-  const Names lines = style.with_roles && row.share != nullptr ? roles(command.state(), row) : Names{""};
-  if (style.xml) {
-    for (const std::string& role : lines) XmlRow(command, row, style).print(role);
-    return;
-  }
-  for (const std::string& role : lines) {
+  const auto print_line = [&](const std::string& role, bool is_first) {
+    if (style.xml) return XmlRow(command, row, style).print(role);
     Cells cells;
-    cells.right(std::to_string(number(row.job.id)), 7).left(priority_text(row.job), 0);
+    const fmt::format_int id(number(row.job.id));
+    cells.right({id.data(), id.size()}, 7).left(priority_text(row.job), 0);
     add_middle_columns(cells, command, row, style);
-    if (&role != lines.data()) cells.blank_out();
+    if (!is_first) cells.blank_out();
     if (style.with_queue) cells.left(queue_text(row), 30, 30);
     if (style.with_roles) {
       cells.left(role, 6);
@@ -228,8 +226,14 @@ void print_row(Command& command, const Row& row, const RowStyle& style) {
       cells.right(std::to_string(slots_of(row)), 5);
     }
     command.print(cells.left(task_text(row), 7).finish());
+  };
+  if (style.with_roles && row.share != nullptr) {
+    const Names lines = roles(command.state(), row);
+    for (const std::string& role : lines) print_line(role, &role == lines.data());
+  } else {
+    print_line({}, true);
   }
-  if (style.with_requests) print_requests(command, row);
+  if (style.with_requests && !style.xml) print_requests(command, row);
 }
 
 }  // namespace oneq::sge

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// An idle supervisor saves the next job a fork, for this long.
+/// An idle supervisor saves the next job a fork. All but one go after this long.
 constexpr Milliseconds idle_lifetime = 2s;
 constexpr Milliseconds growth_interval = 10ms;
 
@@ -45,7 +45,7 @@ Supervisors::Supervisors(Loop& loop, const Home& home, Tell tell_server)
       tell_server_(std::move(tell_server)),
       retirement_(loop,
                   [this] {
-                    for (const std::uint32_t number : std::exchange(idle_, {})) remove(number);
+                    for (; idle_.size() > 1; idle_.pop_back()) remove(idle_.back());
                   }),
       growth_(loop, [this] { start_queued(std::max(ample_supervisors(), queued_.size() / 16)); }) {
   adopt();
@@ -221,7 +221,7 @@ void Supervisors::forget(const RunKey& key) {
   if (!supervisor.connection) return remove(number);
   idle_.push_back(number);
   if (!queued_.empty()) start_queued(1);
-  retirement_.fire_within(idle_lifetime);
+  if (idle_.size() > 1) retirement_.fire_within(idle_lifetime);
 }
 
 void Supervisors::remove(std::uint32_t number) {

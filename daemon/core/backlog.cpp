@@ -17,14 +17,15 @@ Backlog::Ticket Backlog::add(const std::shared_ptr<const Demand>& demand, const 
   std::set<JobClass::Member>& members = job_class->second.members;
   if (is_new) job_class->second.unserved_since = member.ready_since;
   class_count_ += is_new ? 1 : 0;
-  if (const auto place = members.insert(members.end(), member); place == members.begin()) ++claimant->second.version;
+  if (const auto place = members.insert(members.end(), member); place == members.begin())
+    claimant->second.note_change(demand);
   return {claimant, job_class};
 }
 
 void Backlog::remove(const Ticket& ticket, std::uint64_t order) {
   Claimant& claimant = ticket.claimant->second;
   std::set<JobClass::Member>& members = ticket.job_class->second.members;
-  if (members.begin()->order == order) ++claimant.version;
+  if (members.begin()->order == order) claimant.note_change(ticket.job_class->first);
   members.erase({.order = order});
   if (!members.empty()) return;
   --class_count_;

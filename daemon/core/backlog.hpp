@@ -50,10 +50,14 @@ using JobClasses = std::map<std::shared_ptr<const Demand>, JobClass>;
 
 /// The classes that belong to the same parties.
 struct Claimant {
+  void note_change(const std::shared_ptr<const Demand>& demand) { changed.at(version++ % changed.size()) = demand; }
+
   JobClasses classes;
   const Pace* pace = nullptr;
-  /// Changes whenever a class comes, goes or gets another head.
+  /// Counts the times that a class has come, gone or got another head.
   std::uint64_t version = 0;
+  /// The classes of the last of those changes, each at its version modulo their number.
+  std::array<std::shared_ptr<const Demand>, 16> changed;
   mutable std::shared_ptr<ClaimantMemo> memo;
 };
 

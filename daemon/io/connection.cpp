@@ -96,8 +96,8 @@ Connection::~Connection() {
   engine_->transport->close();
 }
 
-void Connection::send_frames(std::string_view frames) {
-  engine_->queued += frames;
+void Connection::send_frames(std::string frames) {
+  engine_->queued = std::move(engine_->queued) + std::move(frames);
   engine_->write();
 }
 

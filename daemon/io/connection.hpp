@@ -48,7 +48,7 @@ class Connection {
   ~Connection();
 
   void send(const Message& message) { send_frames(frame(message)); }
-  void send_frames(std::string_view frames);
+  void send_frames(std::string frames);
   void hand_over(Handlers handlers);
   /// Nothing further is read while it is paused.
   void pause(bool paused);

@@ -1,52 +1,89 @@
 #include "daemon/scheduler/lineup.hpp"
 
+#include <ranges>
+
 namespace oneq {
 
 struct ClaimantMemo {
   std::uint64_t generation = 0;
   std::uint64_t version = 0;
-  /// By purpose; empty until needed.
-  std::array<std::vector<Candidate>, 2> lists;
-  std::array<Time, 2> sorted_at;
+  struct List {
+    /// Empty until needed.
+    std::vector<Candidate> classes;
+    Time sorted_at{};
+  };
+  std::array<List, 2> lists;
+
+  List& list(Ranker::Purpose purpose) { return lists.at(static_cast<std::size_t>(purpose)); }
 };
 
 namespace {
 
 constexpr auto worse = [](const auto& left, const auto& right) { return left.rank > right.rank; };
 
-ClaimantMemo& memo_of(const Claimant& claimant, Shapes& shapes) {
+/// A job's share orders it among its owner's jobs, and nowhere else.
+std::pair<std::int64_t, Rank> place_of(const Candidate& candidate, const Ranker& ranker, Ranker::Purpose purpose) {
+  return {-std::int64_t{candidate.demand().share}, ranker.own_rank(candidate.demand(), candidate.head(), purpose)};
+}
+
+void give_memo(const JobClasses::value_type& entry, Shapes& shapes) {
+  const auto& [demand, job_class] = entry;
+  if (job_class.memo && job_class.memo->generation == shapes.generation()) return;
+  job_class.memo = std::make_shared<ClassMemo>(ClassMemo{shapes.generation(), shapes.of(*demand)});
+}
+
+/// Moves only the classes that have changed, since a claimant may have thousands.
+void catch_up(const State& state, const Claimant& claimant, Shapes& shapes) {
+  ClaimantMemo& memo = *claimant.memo;
+  std::set<std::shared_ptr<const Demand>> changed;
+  for (std::uint64_t version = memo.version; version < claimant.version; ++version)
+    changed.insert(claimant.changed.at(version % claimant.changed.size()));
+  std::vector<Candidate> fresh;
+  for (const std::shared_ptr<const Demand>& demand : changed) {
+    const auto entry = claimant.classes.find(demand);
+    if (entry == claimant.classes.end()) continue;
+    give_memo(*entry, shapes);
+    fresh.emplace_back(*entry);
+  }
+  for (const Ranker::Purpose purpose : {Ranker::Purpose::lead, Ranker::Purpose::backfill}) {
+    ClaimantMemo::List& list = memo.list(purpose);
+    if (list.classes.empty()) continue;
+    for (const std::shared_ptr<const Demand>& demand : changed)
+      std::erase_if(list.classes, [&](const Candidate& each) { return &each.demand() == demand.get(); });
+    const Ranker ranker(state, list.sorted_at);
+    const auto place = [&](const Candidate& each) { return place_of(each, ranker, purpose); };
+    for (const Candidate& each : fresh)
+      list.classes.insert(std::ranges::upper_bound(list.classes, place(each), {}, place), each);
+  }
+}
+
+ClaimantMemo& memo_of(const State& state, const Claimant& claimant, Shapes& shapes) {
   if (!claimant.memo) claimant.memo = std::make_shared<ClaimantMemo>();
   ClaimantMemo& memo = *claimant.memo;
-  if (memo.generation == shapes.generation() && memo.version == claimant.version) return memo;
-  memo.generation = shapes.generation();
-  memo.version = claimant.version;
-  for (std::vector<Candidate>& list : memo.lists) list.clear();
-  for (const auto& [demand, job_class] : claimant.classes) {
-    if (job_class.memo && job_class.memo->generation == memo.generation) continue;
-    job_class.memo = std::make_shared<ClassMemo>(ClassMemo{memo.generation, shapes.of(*demand)});
+  if (memo.generation != shapes.generation() || claimant.version - memo.version > claimant.changed.size()) {
+    memo = {.generation = shapes.generation()};
+    for (const auto& entry : claimant.classes) give_memo(entry, shapes);
+  } else if (memo.version != claimant.version) {
+    catch_up(state, claimant, shapes);
   }
+  memo.version = claimant.version;
   return memo;
 }
 
-void sort_classes(const Claimant& claimant, const Ranker& ranker, Ranker::Purpose purpose,
-                  std::vector<Candidate>& list) {
-  // A job's share orders it among its owner's jobs, and nowhere else.
-  std::vector<std::tuple<std::int64_t, Rank, Candidate>> ranked;
+std::vector<Candidate> sorted_classes(const Claimant& claimant, const Ranker& ranker, Ranker::Purpose purpose) {
+  std::vector<std::pair<std::pair<std::int64_t, Rank>, Candidate>> ranked;
   ranked.reserve(claimant.classes.size());
-  for (const auto& entry : claimant.classes) {
-    const auto& [demand, job_class] = entry;
-    ranked.emplace_back(-std::int64_t{demand->share}, ranker.own_rank(*demand, job_class.head(), purpose),
-                        Candidate{job_class.memo->shape.get(), &entry});
-  }
-  std::ranges::sort(ranked, {}, [](const auto& each) { return std::tie(std::get<0>(each), std::get<1>(each)); });
-  list.clear();
-  for (const auto& each : ranked) list.push_back(std::get<Candidate>(each));
+  for (const auto& entry : claimant.classes) ranked.emplace_back(place_of(Candidate(entry), ranker, purpose), entry);
+  std::ranges::sort(
+      ranked, {}, [](const auto& each) -> const auto& { return each.first; });
+  const auto candidates = std::views::values(ranked);
+  return {candidates.begin(), candidates.end()};
 }
 
 }  // namespace
 
 void update_memos(const State& state, Shapes& shapes) {
-  for (const auto& [parties, claimant] : state.backlog.claimants()) memo_of(claimant, shapes);
+  for (const auto& [parties, claimant] : state.backlog.claimants()) memo_of(state, claimant, shapes);
 }
 
 Lineup::Lineup(const State& state, Shapes& shapes, const Ranker& ranker, Time now, Ranker::Purpose purpose,
@@ -61,17 +98,13 @@ Lineup::Lineup(const State& state, Shapes& shapes, const Ranker& ranker, Time no
 }
 
 const std::vector<Candidate>& Lineup::list_of(const Claimant& claimant) const {
-  return claimant.memo->lists.at(static_cast<std::size_t>(purpose_));
+  return claimant.memo->list(purpose_).classes;
 }
 
 void Lineup::enter(const Claimant& claimant, Shapes& shapes) {
-  ClaimantMemo& memo = memo_of(claimant, shapes);
-  const auto which = static_cast<std::size_t>(purpose_);
-  const bool has_aged = ranker_.order() == JobOrder::weighted && abs(now_ - memo.sorted_at.at(which)) > Seconds{20};
-  if (memo.lists.at(which).empty() || has_aged) {
-    sort_classes(claimant, ranker_, purpose_, memo.lists.at(which));
-    memo.sorted_at.at(which) = now_;
-  }
+  ClaimantMemo::List& list = memo_of(state_, claimant, shapes).list(purpose_);
+  const bool has_aged = ranker_.order() == JobOrder::weighted && abs(now_ - list.sorted_at) > Seconds{20};
+  if (list.classes.empty() || has_aged) list = {sorted_classes(claimant, ranker_, purpose_), now_};
   advance({.claimant = &claimant, .score = ranker_.claimant_score(*claimant.classes.begin()->first)});
 }
 

@@ -17,13 +17,21 @@ struct ClassMemo {
 
 /// A class, with what is needed to pass over it quickly.
 struct Candidate {
-  Shape* shape = nullptr;
-  const JobClasses::value_type* entry = nullptr;
+  Candidate() = default;
+  /// The class must have its memo.
+  explicit Candidate(const JobClasses::value_type& entry)
+      : shape(entry.second.memo->shape.get()), demand_(entry.first.get()), class_(&entry.second) {}
 
-  [[nodiscard]] const Demand& demand() const { return *entry->first; }
-  [[nodiscard]] const JobClass& job_class() const { return entry->second; }
-  [[nodiscard]] const JobClass::Member& head() const { return entry->second.head(); }
-  [[nodiscard]] ClassMemo& memo() const { return *entry->second.memo; }
+  [[nodiscard]] const Demand& demand() const { return *demand_; }
+  [[nodiscard]] const JobClass& job_class() const { return *class_; }
+  [[nodiscard]] const JobClass::Member& head() const { return class_->head(); }
+  [[nodiscard]] ClassMemo& memo() const { return *class_->memo; }
+
+  Shape* shape = nullptr;
+
+ private:
+  const Demand* demand_ = nullptr;
+  const JobClass* class_ = nullptr;
 };
 
 /// The waiting classes, best first. Each claimant's are kept sorted from one pass to the next, and merged here.

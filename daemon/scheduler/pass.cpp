@@ -108,7 +108,7 @@ std::optional<Candidate> Scheduler::Pass::choose() {
     if (live == nullptr || !live->ticket || protection.booking->in_force) continue;
     const auto& entry = *live->ticket->job_class;
     if (entry.second.head().id != protection.job || passed_over_.contains(&entry.second)) continue;
-    const Candidate kept{entry.second.memo->shape.get(), &entry};
+    const Candidate kept(entry);
     const Rank own = ranker_.own_rank(kept.demand(), kept.head(), Ranker::Purpose::lead);
     if (kept.shape->may_lead && ranker_.keeps_protection(kept.job_class(), protection.plan.start) &&
         std::tie(own.queue, own.own) <= std::tie(best->second.queue, best->second.own)) {
@@ -158,6 +158,7 @@ bool Scheduler::Pass::protect(const Candidate& candidate) {
   const bool is_intact = old != all.end() && !old->is_stale && !has_started_any_ && !has_replanned_;
   if (is_intact && old->planned_at == state_.loosenings && old->plan.start > now_) return old->booking->in_force = true;
 
+  if (!planner_->could_ever_start(candidate.demand(), *candidate.shape)) return false;
   std::optional<Plan> plan = planner_->earliest(candidate.demand(), *candidate.shape, job.ready_since);
   if (!plan && old != all.end() && old->plan.start == some_day) {
     // Hosts drain only if they are stayed with, and for ever longer, in case one has a job that never ends.

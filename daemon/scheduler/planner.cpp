@@ -44,7 +44,7 @@ bool Planner::could_ever_start(const Demand& demand, Shape& shape) const {
   if (shape.possible) return *shape.possible;
   const auto fits = [&](const Alternative& alternative) {
     Trial trial{.state = state_, .demand = demand, .conditions = Conditions::ideal};
-    return place(trial, alternative).has_value();
+    return may_fit(shape, alternative, nullptr) && place(trial, alternative);
   };
   shape.some_set_could_fit = std::ranges::any_of(shape.habitat->alternatives.sets, fits);
   shape.possible = *shape.some_set_could_fit || std::ranges::any_of(shape.habitat->alternatives.unconfined, fits);
@@ -69,7 +69,7 @@ std::vector<const Alternative*> Planner::in_order(const Alternatives& alternativ
   return order;
 }
 
-bool Planner::may_fit(const Shape& shape, const Alternative& alternative, const Window& window) const {
+bool Planner::may_fit(const Shape& shape, const Alternative& alternative, const Window* window) const {
   const Layout& layout = state_.layout();
   const Ledger& ledger = state_.ledger();
   for (std::size_t index = 0; index < shape.chunks.size(); ++index) {
@@ -79,13 +79,14 @@ bool Planner::may_fit(const Shape& shape, const Alternative& alternative, const 
     for (const std::uint32_t place : alternative.places[index]) {
       const Instance& instance = layout.instances[place];
       const Amount slots =
-          instance.host_slots - (instance.layer == 0 ? timeline_.peak_slots(instance.host, window) : 0);
+          instance.host_slots -
+          (instance.layer == 0 && window != nullptr ? timeline_.peak_slots(instance.host, *window) : 0);
       if (slots < static_cast<Amount>(chunk.slots) * fewest) continue;
       Amount pieces = std::min<Amount>(most, std::floor(slots / chunk.slots));
-      if (chunk.memory > 0 && window.is_now)
-        pieces = std::min(
-            pieces,
-            std::floor((instance.host_memory - ledger.memory_of(instance.host).used + rounding_slack) / chunk.memory));
+      if (chunk.memory > 0) {
+        const Amount used = window != nullptr && window->is_now ? ledger.memory_of(instance.host).used : 0;
+        pieces = std::min(pieces, std::floor((instance.host_memory - used + rounding_slack) / chunk.memory));
+      }
       found += pieces >= fewest ? pieces : 0;
       if (found >= chunk.least) break;
     }
@@ -97,7 +98,7 @@ bool Planner::may_fit(const Shape& shape, const Alternative& alternative, const 
 std::optional<Allocation> Planner::fit(Trial& trial, const Shape& shape,
                                        const std::vector<const Alternative*>& order) const {
   for (const Alternative* alternative : order) {
-    if (trial.timeline != nullptr && !trial.preempts && !may_fit(shape, *alternative, trial.window)) continue;
+    if (trial.timeline != nullptr && !trial.preempts && !may_fit(shape, *alternative, &trial.window)) continue;
     if (std::optional<Allocation> allocation = place(trial, *alternative)) return allocation;
     if (trial.blocker != nullptr) break;
   }

@@ -22,8 +22,8 @@ class Planner {
   /// The sets among `alternatives` in the order in which they are tried, and once the choice has lapsed, the rest.
   [[nodiscard]] std::vector<const Alternative*> in_order(const Alternatives& alternatives, bool lapsed) const;
 
-  /// False if there are too few slots or too little memory, by a quick count.
-  [[nodiscard]] bool may_fit(const Shape& shape, const Alternative& alternative, const Window& window) const;
+  /// False if there are too few slots or too little memory, by a quick count. Without a window, on idle hosts.
+  [[nodiscard]] bool may_fit(const Shape& shape, const Alternative& alternative, const Window* window) const;
   /// Without slot numbers.
   std::optional<Allocation> fit(Trial& trial, const Shape& shape, const std::vector<const Alternative*>& order) const;
   /// The earliest start after now at which the least that it asks for fits, unless that is not before `some_day`.

@@ -228,14 +228,14 @@ void Clients::send_replies() {
     session->has_been_answered = !command.steps.empty();
     std::string frames;
     const bool needs_more = !command.replies.empty() && std::holds_alternative<Need>(command.replies.back());
-    for (const Message& reply : std::exchange(command.replies, {})) frames += frame(reply);
+    for (const Message& reply : std::exchange(command.replies, {})) frames = std::move(frames) + frame(reply);
     if (command.steps.empty()) {
       if (!needs_more) frames += frame(Finished{command.status});
       turn_([&] { release(id, true); });
     }
     // The next step waits until this one's output has been written, so there must be some.
     if (frames.empty() && session->wants_another_step) frames = frame(Output{});
-    session->connection->send_frames(frames);
+    session->connection->send_frames(std::move(frames));
   }
 }
 

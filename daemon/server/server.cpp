@@ -1,6 +1,7 @@
 #include "daemon/server/server.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -209,6 +210,9 @@ Descriptor claim(const Home& home) {
 void run_server(const Home& home, const ServerOptions& options, const std::function<void()>& on_ready) {
   become_daemon();
   ::umask(022);
+  // Otherwise the memory for each slice of a listing is given back to the kernel, and faulted in again for the next.
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 2 << 20);
   const Descriptor lock = claim(home);
   make_folder(home.server_folder(), 0755);
   make_folder(home.accounting_folder(), 0755);
