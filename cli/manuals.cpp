@@ -3,6 +3,7 @@
 
 #include "base/system.hpp"
 #include "cli/command_line.hpp"
+#include "cli/flag_meanings.hpp"
 #include "cli/summaries.hpp"
 #include "compat/client/reading.hpp"
 #include "compat/flags.hpp"
@@ -11,35 +12,16 @@
 namespace oneq {
 namespace {
 
-struct Flag {
-  std::string name;
-  std::string values;
-  std::string meaning;
-
-  [[nodiscard]] std::string written() const { return values.empty() ? name : name + " " + values; }
-};
-
-/// Takes out the flags that have no entry of their own, and returns them as a list.
-std::string take_unexplained(std::vector<Flag>& flags) {
-  Names taken;
-  std::erase_if(flags,
-                [&](const Flag& flag) { return flag.meaning.empty() && (taken.push_back(flag.written()), true); });
-  return join(taken, ", ");
-}
-
-std::vector<Flag> flags_of(const CommandRow& row, Dialect dialect) {
+/// Refuses if one has no meaning, and so stops the build.
+std::vector<ExplainedFlag> flags_of(const CommandRow& row, Dialect dialect) {
   const bool submits = contains(std::array{"qsub", "qrsh", "qlogin"}, row.name);
-  std::map<std::pair<std::string, std::string>, Flag> sorted;
-  for (const std::string& spec : split(row.flags + " " + (submits ? job_flag_specs(dialect) : ""), " +")) {
-    const std::string name = spec.substr(0, spec.find_first_of(":?"));
-    const auto [values, meaning] = cut(meaning_of(row.name, dialect, name), '\t');
-    const std::string any = spec.ends_with('?') ? "[VALUE]" : join(Names(std::ranges::count(spec, ':'), "VALUE"), " ");
-    sorted.try_emplace({lower(name), name},
-                       Flag{"-" + name, meaning.empty() ? any : std::string(values), std::string(meaning)});
-  }
-  std::vector<Flag> flags;
-  flags.reserve(sorted.size());
-  for (const auto& [key, flag] : sorted) flags.push_back(flag);
+  Names names;
+  for (const std::string& name : split(row.flags + " " + (submits ? job_flag_specs(dialect) : ""), " +:?"))
+    add_once(names, name);
+  std::ranges::sort(names, {}, [](const std::string& name) { return std::pair(lower(name), name); });
+  std::vector<ExplainedFlag> flags;
+  flags.reserve(names.size());
+  for (const std::string& name : names) flags.push_back(explain_flag(row.name, dialect, name));
   return flags;
 }
 
@@ -55,10 +37,8 @@ void print_about(const std::string& name, const std::string& question, const std
     return fmt::print("{}{} (oneq)\n", dialect == Dialect::pbspro ? "pbs_version = " : "Version: ", ONEQ_VERSION);
   fmt::print("oneq {} ({})\nusage: {} {}\n\nTo {}.\n", ONEQ_VERSION, facts(dialect).name, name, row->usage,
              summary_of(name));
-  std::vector<Flag> flags = flags_of(*row, dialect);
-  const std::string rest = take_unexplained(flags);
-  for (const Flag& flag : flags) fmt::print("  {:<30} {}\n", flag.written(), flag.meaning);
-  if (!rest.empty()) fmt::print("As in the original: {}\n", rest);
+  for (const ExplainedFlag& flag : flags_of(*row, dialect))
+    fmt::print("  {:<30} {}\n", flag.name + " " + flag.values, flag.meaning);
 }
 
 std::string roff(std::string_view text) {
@@ -72,7 +52,7 @@ std::string page(std::string_view name, std::string_view summary, const std::str
       upper(name), ONEQ_VERSION, name, summary, body, see_also);
 }
 
-std::string entry(const Flag& flag) {
+std::string entry(const ExplainedFlag& flag) {
   return fmt::format(".TP\n\\fB{}\\fR {}\n{}\n", roff(flag.name), roff(flag.values), roff(flag.meaning));
 }
 
@@ -82,10 +62,7 @@ std::string command_page(const std::string& name) {
     const CommandRow* row = find_row(name, each.dialect);
     if (row == nullptr) continue;
     body += fmt::format(".SH IN THE {} DIALECT\n.B {}\n{}\n", upper(each.name), name, roff(row->usage));
-    std::vector<Flag> flags = flags_of(*row, each.dialect);
-    const std::string rest = take_unexplained(flags);
-    for (const Flag& flag : flags) body += entry(flag);
-    if (!rest.empty()) body += fmt::format(".PP\nAs in the original:\n{}\n", roff(rest));
+    for (const ExplainedFlag& flag : flags_of(*row, each.dialect)) body += entry(flag);
   }
   return page(name, summary_of(name), body, "oneq");
 }
@@ -118,7 +95,7 @@ void write_manuals(const CLI::App& app, const std::string& folder) {
     write_file(fmt::format("{}/man1/{}.1", folder, name), command_page(name), 0644);
     for (const DialectFacts& each : dialects) {
       const CommandRow* row = find_row(name, each.dialect);
-      for (const Flag& flag : row != nullptr ? flags_of(*row, each.dialect) : std::vector<Flag>{})
+      for (const ExplainedFlag& flag : row != nullptr ? flags_of(*row, each.dialect) : std::vector<ExplainedFlag>{})
         add_once(words[name], flag.name);
     }
   }
