@@ -20,6 +20,7 @@ install(DIRECTORY docs DESTINATION share/doc/oneq)
 set_target_properties(oneq PROPERTIES INSTALL_RPATH $ORIGIN/../lib/oneq)
 target_link_options(oneq PRIVATE LINKER:--disable-new-dtags)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/bundle-libraries.cmake)
+set(CPACK_POST_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/correct-size.cmake)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)
