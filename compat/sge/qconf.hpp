@@ -29,8 +29,10 @@ std::string edited(Command& command, const std::string& text);
 inline constexpr std::string_view edited_file = "the edited file";
 /// The middle of a message: `added "name" to` or `modified "name" in`.
 std::string added_or_modified(bool is_new, std::string_view name);
-/// `-mattr resource_quota`: `target` is a set for `enabled`, and `set/rule` for `limit`.
-void change_quota(Command& command, const std::string& key, const std::string& value, const std::string& target);
+/// `-aattr`, `-mattr`, `-rattr` or `-dattr`, by its first letter. `target` is a set for `enabled`, and `set/rule` for
+/// `limit`.
+void change_quota(Command& command, char operation, const std::string& key, const std::string& value,
+                  const std::string& target);
 void print_names(Command& command, Names names, std::string_view noun);
 
 }  // namespace oneq::sge

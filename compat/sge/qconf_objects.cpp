@@ -181,19 +181,25 @@ void print_tree(Command& command, const std::string& name, std::size_t depth) {
   }
 }
 
+void edit_attribute(Command& command, char operation, const std::string& kind, const std::string& key,
+                    const std::string& value, const std::string& targets) {
+  if (kind == "resource_quota") {
+    for (const std::string& target : split(targets, ",")) change_quota(command, operation, key, value, target);
+    return;
+  }
+  AttributeEdit change(command, kind_named(kind), operation, key);
+  for (const std::string& target : split(targets, ",")) change.apply(target, value);
+}
+
 void add_attribute_actions(std::vector<QconfAction>& all) {
   for (const char operation : std::string_view("amrd")) {
     all.push_back({fmt::format("{}attr::::", operation), [operation](Command& command, const Names& values) {
-                     if (values[0] == "resource_quota") return change_quota(command, values[1], values[2], values[3]);
-                     AttributeEdit change(command, kind_named(values[0]), operation, values[1]);
-                     for (const std::string& target : split(values[3], ",")) change.apply(target, values[2]);
+                     edit_attribute(command, operation, values[0], values[1], values[2], values[3]);
                    }});
     all.push_back(
         {fmt::format("{}attr:::", upper({&operation, 1})), [operation](Command& command, const Names& values) {
-           for (const Entry& entry : parse_object_file(command.file(values[1]), values[1])) {
-             AttributeEdit change(command, kind_named(values[0]), operation, entry.key);
-             for (const std::string& target : split(values[2], ",")) change.apply(target, entry.value);
-           }
+           for (const Entry& entry : parse_object_file(command.file(values[1]), values[1]))
+             edit_attribute(command, operation, values[0], entry.key, entry.value, values[2]);
          }});
   }
   all.push_back({"purge:::", purge});

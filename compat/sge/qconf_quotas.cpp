@@ -86,15 +86,44 @@ void remove_quotas(Command& command, const Names& values) {
   }
 }
 
+/// Returns what there is to say about the ceilings that it left alone.
+Names edit_ceilings(const Site& site, Rule& rule, char operation, const std::string& value) {
+  Names remarks;
+  if (operation == 'r') {
+    rule.ceilings.clear();
+    rule.written.clear();
+  }
+  for (const auto& [resource, ceiling] : parse_assignments(value)) {
+    const std::string key = counted_as(site, resource);
+    if (operation == 'd') {
+      if (rule.ceilings.erase(key) == 0) remarks.push_back(fmt::format("\"{}\" does not exist", resource));
+      std::erase(rule.written, key);
+    } else if (operation == 'a' && rule.ceilings.contains(key)) {
+      remarks.push_back(fmt::format("No modification because \"{}\" already exists", resource));
+    } else {
+      Rule given;
+      given.ceilings[resource].text = ceiling.value_or("");
+      settle_ceilings(site, given);
+      rule.ceilings[key] = given.ceilings.at(key);
+      add_once(rule.written, key);
+    }
+  }
+  if (rule.ceilings.empty()) refuse("a rule needs at least one limit; remove the whole rule with -mrqs");
+  return remarks;
+}
+
 }  // namespace
 
-void change_quota(Command& command, const std::string& key, const std::string& value, const std::string& target) {
+void change_quota(Command& command, char operation, const std::string& key, const std::string& value,
+                  const std::string& target) {
   const std::string name(cut(target, '/').first);
   const std::string rule_name(cut(target, '/').second);
+  Names remarks;
   reconfigure(command, [&](Change& change) {
     RuleSet* set = find_named(change.site().quotas, name);
     if (set == nullptr) refuse("denied: resource quota set \"{}\" does not exist", name);
     if (key == "enabled") {
+      if (operation == 'd') refuse("enabled always has a value; change it with -mattr");
       set->enabled = parse_boolean(value);
       return;
     }
@@ -102,13 +131,9 @@ void change_quota(Command& command, const std::string& key, const std::string& v
     Rule* rule = is_number(rule_name) ? &set->rules.at(parse_integer(rule_name, 1, std::ssize(set->rules)) - 1)
                                       : find_named(set->rules, rule_name);
     if (rule == nullptr || rule_name.empty()) refuse("name a rule of the set, as in {}/1", name);
-    Rule given;
-    for (const auto& [resource, ceiling] : parse_assignments(value))
-      given.ceilings[resource].text = ceiling.value_or("");
-    settle_ceilings(command.site(), given);
-    given.ceilings.merge(rule->ceilings);
-    rule->ceilings = std::move(given.ceilings);
+    remarks = edit_ceilings(command.site(), *rule, operation, value);
   });
+  for (const std::string& remark : remarks) command.out("{} in \"limit\" of \"{}\"\n", remark, target);
   command.out("{} modified \"{}\" in resource quota set list\n", command.who(), name);
 }
 
