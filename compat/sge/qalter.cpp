@@ -1,3 +1,4 @@
+#include "compat/flags.hpp"
 #include "compat/sge/admission.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/extras.hpp"
@@ -98,7 +99,9 @@ void resubmit(Command& command, const Options& options, const Job& original, con
   if (!command.may_see_secrets_of(original)) command.require_manager();
   if (original.outline.dialect != Dialect::sge || original.outline.interactive)
     refuse("job {} is not a batch job written for sge", number(original.id));
-  Proposal copy = with_flags(command, original, job_options(options));
+  std::vector<Option> flags = job_options(options);
+  if (const auto level = options.value("w")) flags.push_back({"w", {*level}});
+  Proposal copy = with_flags(command, original, flags);
   copy.description.hold =
       options.has("h") ? options.value("h") != "n" : original.has_hold(Hold::user, original.tasks().front());
   for (const std::string_view key : {extra::terse, extra::immediate}) copy.description.extras.erase(std::string(key));
@@ -114,6 +117,11 @@ void qalter(Command& command, const Options& options) {
   if (options.has("v")) command.environment();
   if (options.given.empty() && !options.separated)
     refuse(Refusal::Kind::usage, "no option is given, so there is nothing to alter");
+  if (const auto level = options.value("w")) {
+    // It applies to this command alone, so the flag is only checked.
+    Draft unused{.job = {.dialect = Dialect::sge}};
+    apply_job_flag(unused, {"w", {*level}});
+  }
   // What follows "--" is the script's new arguments.
   Options jobs = options;
   jobs.operands.resize(options.separated.value_or(options.operands.size()));
