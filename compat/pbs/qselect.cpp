@@ -19,8 +19,10 @@ struct Comparison {
     static const ByName<Relation> relations{{".eq.", Relation::equal},    {".ne.", Relation::unequal},
                                             {".ge.", Relation::at_least}, {".gt.", Relation::above},
                                             {".le.", Relation::at_most},  {".lt.", Relation::below}};
+    std::size_t first = std::string_view::npos;
     for (const auto& [sign, meaning] : relations) {
-      if (const std::size_t at = text.find(sign); at != std::string_view::npos) {
+      if (const std::size_t at = text.find(sign); at < first) {
+        first = at;
         name = text.substr(0, at);
         relation = meaning;
         value = text.substr(at + sign.size());
@@ -64,9 +66,10 @@ bool is_selected(const Command& command, const Listed& listed, const Option& opt
     case 'h':
       return std::ranges::is_permutation(hold_letters(command.state(), listed), text);
     case 'l':
-      return std::ranges::all_of(split(text, ","), [&](const std::string& item) {
-        return has_resource(command, listed.job,
-                            Comparison(replace_all(item, "=", contains(item, '.') ? "=" : ".eq.")));
+      return std::ranges::all_of(split(text, ","), [&](std::string item) {
+        // Only an = right after the name compares; the value may have more.
+        if (item.find('=') < item.find('.')) item.replace(item.find('='), 1, ".eq.");
+        return has_resource(command, listed.job, Comparison(item));
       });
     case 'J':
       return listed.job.is_array();
