@@ -78,6 +78,8 @@ void print_details(Command& command, const Reservation& reservation, bool xml) {
 }  // namespace
 
 void qrsub(Command& command, const Options& options) {
+  if (const std::string level = options.value("w").value_or("e"); level != "e" && level != "v")
+    refuse(Refusal::Kind::usage, "-w: \"{}\" is not e or v", level);
   Draft draft{.job = {.dialect = Dialect::sge}};
   for (const Option& option : options.given) {
     if (contains(std::array{"l", "q", "pe", "masterq", "A"}, option.name)) apply_job_flag(draft, option);
