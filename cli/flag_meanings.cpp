@@ -454,7 +454,7 @@ const std::vector<MeaningGroup> own_meanings{
     {"qconf",
      sge_only,
      {{"aconf HOST", "add a host's configuration, in an editor"},
-      {"Aconf FILES", "the same as -Mconf"},
+      {"Aconf FILES", "add configurations from files, each named after a host that has none"},
       {"astnode PATH=SHARES,...", "the same as -mstnode"},
       {"astree", "the same as -mstree"},
       {"Astree FILE", "the same as -Mstree"},

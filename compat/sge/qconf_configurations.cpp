@@ -26,10 +26,21 @@ void put_configuration(Command& command, const std::string& scope, const std::st
   command.err("{} {} configuration list\n", command.who(), added_or_modified(is_new, scope));
 }
 
+/// Says so and fails the command if it does, but lets it go on to other hosts.
+bool exists_already(Command& command, const std::string& scope) {
+  if (show_configuration(command.site(), scope).empty()) return false;
+  command.err("configuration {} already exists\n", scope);
+  command.status = 1;
+  return true;
+}
+
 /// Each file is named after its host.
+template <bool Adds>
 void put_configuration_files(Command& command, const Names& values) {
-  for (const std::string& file : split(values[0], ","))
-    put_configuration(command, scope_of(command, {std::filesystem::path(file).filename()}), command.file(file), file);
+  for (const std::string& file : split(values[0], ",")) {
+    const std::string scope = scope_of(command, {std::filesystem::path(file).filename()});
+    if (!Adds || !exists_already(command, scope)) put_configuration(command, scope, command.file(file), file);
+  }
 }
 
 void edit_configuration(Command& command, const std::string& scope) {
@@ -66,9 +77,13 @@ std::vector<QconfAction> configuration_actions() {
          print_names(command, hosts_with_configuration(command.site()), "config");
        }},
       {"sconf?", show_configurations},
-      {"Aconf:", put_configuration_files},
-      {"Mconf:", put_configuration_files},
-      {"aconf:", [](Command& command, const Names& values) { edit_configuration(command, scope_of(command, values)); }},
+      {"Aconf:", put_configuration_files<true>},
+      {"Mconf:", put_configuration_files<false>},
+      {"aconf:",
+       [](Command& command, const Names& values) {
+         const std::string scope = scope_of(command, values);
+         if (!exists_already(command, scope)) edit_configuration(command, scope);
+       }},
       {"mconf?", [](Command& command, const Names& values) { edit_configuration(command, scope_of(command, values)); }},
       {"dconf:", remove_configurations},
       {"ssconf", [](Command& command,
