@@ -4,6 +4,61 @@
 #include "parsers/grid_files.hpp"
 
 namespace oneq::sge {
+namespace {
+
+using Dimension = RuleFilter Rule::*;
+
+/// Whether a pattern, a user set or a host group takes in `name`.
+bool takes_in(const Command& command, Dimension dimension, const std::string& pattern, const std::string& name) {
+  if (pattern == name) return true;
+  if (dimension == &Rule::hosts) {
+    const Machine* machine = command.state().find_machine(name);
+    return machine != nullptr ? command.layout().host(machine->node.id).is(pattern) : host_matches(pattern, name);
+  }
+  if (dimension != &Rule::users || !pattern.starts_with('@')) return matches(pattern, name);
+  const std::optional<Account> account = find_account(name);
+  return in_user_set(command.site(), pattern.substr(1),
+                     {.owner = name, .group = account ? account->primary_group() : ""});
+}
+
+Names names_along(const Command& command, Dimension dimension) {
+  const Site& site = command.site();
+  if (dimension == &Rule::queues) return names_of(site.queues);
+  if (dimension == &Rule::projects) return names_of(site.projects);
+  if (dimension == &Rule::environments) return names_of(site.environments);
+  Names names;
+  if (dimension == &Rule::hosts) {
+    for (const auto& [id, machine] : command.state().machines) names.push_back(machine.node.name);
+  } else {
+    for (const UserSet& set : site.user_sets) names.insert(names.end(), set.members.begin(), set.members.end());
+  }
+  return names;
+}
+
+/// Whether a rule's patterns let through anything that `asked` names.
+bool concerns(const Command& command, Dimension dimension, const Names& patterns, const std::string& asked) {
+  const auto passes = [&](const std::string& name) {
+    bool wants_some = false;
+    bool wanted = false;
+    for (const std::string& pattern : patterns) {
+      if (pattern.starts_with('!')) {
+        if (takes_in(command, dimension, pattern.substr(1), name)) return false;
+      } else {
+        wants_some = true;
+        wanted = wanted || takes_in(command, dimension, pattern, name);
+      }
+    }
+    return wanted || !wants_some;
+  };
+  if (asked == "*" || passes(asked)) return true;
+  if (!is_pattern(asked) && !asked.starts_with('@')) return false;
+  const auto is_in_both = [&](const std::string& name) {
+    return takes_in(command, dimension, asked, name) && passes(name);
+  };
+  return std::ranges::any_of(patterns, is_in_both) || std::ranges::any_of(names_along(command, dimension), is_in_both);
+}
+
+}  // namespace
 
 void qquota(Command& command, const Options& options) {
   const bool xml = options.has("xml");
@@ -15,22 +70,29 @@ void qquota(Command& command, const Options& options) {
     Rule rule = set.rules[meter.part];
     // What is counted separately shows its own name in place of the rule's pattern.
     const Names subject = split(meter.subject, " ");
-    bool wanted = !options.has("l") || contains(options.list("l"), meter.name);
+    const std::string resource = quota_resource_name(meter.name);
+    bool wanted = !options.has("l") || std::ranges::any_of(options.list("l"), [&](const std::string& name) {
+      const Resource* complex = find_complex(command.site(), name);
+      return (complex != nullptr ? complex->name : name) == resource;
+    });
     for (const auto& [flag, word, member] : {std::tuple("u", "users", &Rule::users),
                                              {"P", "projects", &Rule::projects},
                                              {"pe", "pes", &Rule::environments},
                                              {"q", "queues", &Rule::queues},
                                              {"h", "hosts", &Rule::hosts}}) {
       RuleFilter& filter = rule.*member;
-      if (!filter.each || !contains(subject, word)) continue;
-      filter = {{*std::min(std::ranges::find(subject, word) + 1, subject.end() - 1)}};
+      if (filter.each && contains(subject, word))
+        filter = {{*std::min(std::ranges::find(subject, word) + 1, subject.end() - 1)}};
+      const Dimension dimension = member;
+      const auto is_concerned = [&](const std::string& name) {
+        return concerns(command, dimension, filter.patterns, name);
+      };
       const Names asked = member == &Rule::users ? users_named(command, options) : options.list(flag);
-      wanted = wanted && (asked.empty() || matches_any(asked, filter.patterns[0]));
+      wanted = wanted && (asked.empty() || std::ranges::any_of(asked, is_concerned));
     }
     if (!wanted) continue;
     const std::string name =
         fmt::format("{}/{}", set.name, rule.name.empty() ? std::to_string(meter.part + 1) : rule.name);
-    const std::string resource = quota_resource_name(meter.name);
     const std::string& ceiling = rule.ceilings.at(meter.name).text;
     if (xml) {
       command.out(" <qquota_rule name='{}'>\n   <limit resource='{}' limit='{}' value='{}'/>\n </qquota_rule>\n",
