@@ -105,6 +105,7 @@ class JobListing {
                           : wide  ? pbspro_plain_wide
                                   : pbspro_plain);
     arrays_only_ = options.has("J");
+    skips_routed_ = options.has("e");
   }
 
   [[nodiscard]] bool wants_history() const { return !torque_ && (options_.has("x") || options_.has("H")); }
@@ -116,6 +117,8 @@ class JobListing {
       if (!states_.empty() && !contains(states_, listed.state)) return;
       const std::string own = queue_of(job, listed.run);
       const std::string& shown = own.empty() ? command.site().default_queue : own;
+      const Queue* home = skips_routed_ ? find_queue(command.site(), shown) : nullptr;
+      if (home != nullptr && home->routes.value_or(false)) return;
       if (queue.empty() || queue == shown) print_line(command, listed, shown);
     };
     if (task) return visit_lines(command, job, IndexSet::of(*task), std::cref(print));
@@ -145,7 +148,7 @@ class JobListing {
     }
     const std::string id = job_id_text(command.site(), listed.job, listed.task);
     if (form_ == Form::xml)
-      return command.out("<Job>{}{}</Job>", xml_element("Job_Id", id), xml_of(job_attributes(command, listed, true)));
+      return command.out("<Job>{}{}</Job>", xml_element("Job_Id", id), xml_of(shown_attributes(command, listed)));
     if (form_ == Form::requests) return print_requests(command, listed, id, queue);
     if (form_ == Form::plain) {
       const Run* run = started_run(listed);
@@ -158,9 +161,19 @@ class JobListing {
       return command.print(cells.left(queue, layout_.longest, layout_.longest).finish());
     }
     command.out("Job Id: {}\n", id);
-    for (const auto& [name, value] : job_attributes(command, listed, false))
+    for (const auto& [name, value] : shown_attributes(command, listed))
       print_attribute(command, name, value, options_.has("1") || options_.has("w"));
     command.out("\n");
+  }
+
+  [[nodiscard]] Attributes shown_attributes(Command& command, const Listed& listed) const {
+    Attributes attributes = job_attributes(command, listed, form_ == Form::xml);
+    if (!options_.has("C")) return attributes;
+    std::erase_if(attributes, [](const auto& attribute) {
+      return !contains(std::array{"Job_Name", "Job_Owner", "resources_used", "job_state", "queue"},
+                       cut(attribute.first, '.').first);
+    });
+    return attributes;
   }
 
   [[nodiscard]] std::string heading() const {
@@ -222,6 +235,7 @@ class JobListing {
   Names users_;
   bool expands_;
   bool arrays_only_ = false;
+  bool skips_routed_ = false;
   /// Empty for all.
   std::string states_;
   Form form_ = Form::plain;
@@ -255,7 +269,14 @@ void qstat(Command& command, const Options& options) {
   if (options.has("q") || options.has("Q") || options.has("B")) return summarise_queues(command, options);
   const auto listing = std::make_shared<JobListing>(command, options);
   if (options.operands.empty()) list_destination(command, listing, "");
-  for (const std::string& operand : options.operands) {
+  Names operands = options.operands;
+  if (options.has("E")) {
+    std::ranges::stable_sort(operands, {}, [&](const std::string& operand) {
+      const JobRef ref = parse_job_ref(command.site(), operand).value_or(JobRef{});
+      return std::pair(number(ref.id), ref.index.value_or(0));
+    });
+  }
+  for (const std::string& operand : operands) {
     if (is_number(operand.substr(0, 1))) {
       command.afterwards(
           [listing, operand](Command& lister) { reporting(lister, [&] { list_job(lister, *listing, operand); }); });
