@@ -211,7 +211,7 @@ const std::vector<MeaningGroup> own_meanings{
      {{"W SECONDS|force", "the time between SIGTERM and SIGKILL, or do not wait for the job's nodes"}}},
     {"qdel",
      torque_only,
-     {{"b SECONDS", "no effect: it does not change how long qdel tries to reach the server"},
+     {{"b SECONDS", "how long to try to reach the server"},
       {"m TEXT", "add this to the record of who deleted it"},
       {"p", "do not wait for the job's nodes; for operators"}}},
     {"qdel", pbspro_only, {{"x", "remove finished jobs from the history"}}},

@@ -49,13 +49,21 @@ bool starts_tasks(const Invocation& call) {
          !call.submission;
 }
 
+/// Torque's `qdel -b`. The server reads all other flags, and refuses this one in other dialects.
+Seconds patience_of_qdel(const Names& arguments) {
+  const auto flag = std::ranges::find_if(arguments, [](const std::string& word) { return word.starts_with("-b"); });
+  if (flag == arguments.end()) return 0s;
+  const std::string value = *flag == "-b" && flag + 1 != arguments.end() ? flag[1] : flag->substr(2);
+  return is_number(value) ? Seconds{parse_count(value)} : 0s;
+}
+
 class Conversation {
  public:
   Conversation(Invocation call, Home home, Listener listener)
       : call_(std::move(call)), home_(std::move(home)), listener_(std::move(listener)) {}
 
   int run() {
-    Seconds patience{0};
+    Seconds patience = call_.command == "qdel" ? patience_of_qdel(call_.arguments) : 0s;
     if (submits_a_job(call_)) {
       ReadJob job = read_job(call_, home_);
       for (const std::string& line : call_.wants_advice ? job.advice : Names{}) {
@@ -75,6 +83,7 @@ class Conversation {
         throw Unreachable(fmt::format("cannot reach the server at {}: {}", home_.socket(), error_text(errno)));
       if (link_ && converse()) return *status_;
       // Of the other commands only a submission can be repeated safely: its key makes it count once.
+      if (link_ && !call_.submission) deadline = Clock::now();
       if (link_ && call_.submission && !std::exchange(call_.submission->is_retry, true))
         deadline = Clock::now() + restart_patience;
       if ((!outlasts_server_ && Clock::now() >= deadline) ||
