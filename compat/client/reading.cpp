@@ -109,11 +109,23 @@ class Reading {
     apply_defaults();
     apply_directives(name, command_line.value("C"));
     apply(command_line, "");
+    if (dialect_ == Dialect::sge && draft_.job.interactive) check_interactive(command_line);
     Description& job = draft_.job;
     job.is_command = is_command;
     job.script_name = is_command && command_line.operands.empty() ? "" : name;
     if (command_line.operands.size() > 1)
       job.arguments.assign(command_line.operands.begin() + 1, command_line.operands.end());
+  }
+
+  /// Files of defaults and scripts serve batch jobs too, so only the command line is held to this.
+  void check_interactive(const Options& command_line) {
+    for (const Option& option : command_line.given) {
+      if (contains(std::array{"i", "sync", "terse"}, option.name))
+        refuse(Refusal::Kind::usage, "option -{} is only for batch jobs", option.name);
+      if (contains(std::array{"o", "e", "j"}, option.name))
+        draft_.advice.push_back(
+            fmt::format("-{} has no effect: an interactive job's output comes to this command", option.name));
+    }
   }
 
   void start_draft() {
