@@ -150,7 +150,13 @@ constexpr std::array flags{
             }},
     JobFlag{"F:", torque_only, script_arguments, fixed},
     JobFlag{"h", any_pbs, [](Draft& draft, const Names& /*values*/) { draft.job.hold = true; }, fixed},
-    JobFlag{"i:", torque_only, keep_number<extra::idle_slot_limit>, fixed},
+    JobFlag{"i:", torque_only,
+            [](Draft& draft, const Names& values) {
+              keep_number<extra::idle_slot_limit>(draft, values);
+              draft.advice.emplace_back(
+                  "-i has no effect: an array's waiting tasks are stored as ranges and need no limit");
+            },
+            fixed},
     JobFlag{"I", any_pbs, [](Draft& draft, const Names& /*values*/) { draft.job.interactive = true; }, fixed},
     JobFlag{"j:", any_pbs, join_streams},
     JobFlag{"J:", pbspro_only, array, fixed},

@@ -77,6 +77,7 @@ void clear(Draft& draft, const Names& /*values*/) {
 
 void mail_points(Draft& draft, const Names& values) {
   flag::check_letters(values[0], "beasn,");
+  if (contains(values[0], 's')) draft.advice.emplace_back("-m s has no effect: no mail is sent on suspension");
   if (contains(values[0], 'n')) draft.job.mail_points.clear();
   for (const char letter : std::string_view("abes")) {
     if (contains(values[0], letter) && !contains(draft.job.mail_points, letter)) draft.job.mail_points += letter;
@@ -139,7 +140,12 @@ constexpr std::array flags{
     JobFlag{"N:", sge_only, name},
     JobFlag{"noshell", sge_only, [](Draft& draft, const Names& /*values*/) { keep<extra::use_shell>(draft, {"n"}); },
             fixed},
-    JobFlag{"nostdin", sge_only, keep<extra::no_input>, fixed},
+    JobFlag{"nostdin", sge_only,
+            [](Draft& draft, const Names& values) {
+              if (!draft.job.interactive) draft.advice.emplace_back("-nostdin has no effect on a batch job");
+              keep<extra::no_input>(draft, values);
+            },
+            fixed},
     JobFlag{"notify", sge_only, keep<extra::notify>},
     JobFlag{"now:", sge_only, keep_boolean<extra::immediate>, fixed},
     JobFlag{"o:", sge_only, flag::text<&Description::output>},
@@ -167,7 +173,12 @@ constexpr std::array flags{
     JobFlag{"terse", sge_only, keep<extra::terse>, fixed},
     JobFlag{"v:", sge_only, flag::variables},
     JobFlag{"V", sge_only, flag::export_all, fixed},
-    JobFlag{"verbose", sge_only, keep<extra::verbose>, fixed},
+    JobFlag{"verbose", sge_only,
+            [](Draft& draft, const Names& values) {
+              if (!draft.job.interactive) draft.advice.emplace_back("-verbose has no effect on a batch job");
+              keep<extra::verbose>(draft, values);
+            },
+            fixed},
     JobFlag{"verify", sge_only, keep<extra::verify>, fixed},
     JobFlag{"w:", sge_only,
             [](Draft& draft, const Names& values) {
