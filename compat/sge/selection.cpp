@@ -9,8 +9,9 @@ namespace {
 /// Acts on the jobs that some words name, a slice at a time.
 class Sweep {
  public:
-  Sweep(Names words, Names users, OnSelected act)
-      : words_(std::move(words)), users_(std::move(users)), act_(std::move(act)) {}
+  /// `range` narrows what the last word names to some tasks of its arrays.
+  Sweep(Names words, Names users, std::optional<ArraySpec> range, OnSelected act)
+      : words_(std::move(words)), users_(std::move(users)), range_(std::move(range)), act_(std::move(act)) {}
 
   Command::Next operator()(Command& command) {
     for (std::size_t done = 0; next_ < selected_.size() || next_word_ < words_.size(); ++done) {
@@ -27,11 +28,23 @@ class Sweep {
  private:
   void select(Command& command, const std::string& word) {
     selected_ = select_jobs(command, word, users_);
+    if (range_ && next_word_ == words_.size()) keep_range(command.state(), *range_);
     next_ = 0;
     if (!selected_.empty()) return;
     command.status = 1;
     if (is_number(word.substr(0, 1))) return command.out("denied: job \"{}\" does not exist\n", word);
     command.out("The job {} of user(s) {} does not exist\n", word, join(users_, ","));
+  }
+
+  void keep_range(const State& state, const ArraySpec& range) {
+    std::vector<Selection> kept;
+    for (const Selection& selection : selected_) {
+      const Job& job = *state.find_job(selection.job);
+      if (!job.outline.array) continue;
+      IndexSet tasks = job.outline.array->tasks_among(range) & selection.tasks.value_or(job.unfinished());
+      if (!tasks.empty()) kept.push_back({job.id, std::move(tasks)});
+    }
+    selected_ = std::move(kept);
   }
 
   void act_on(Command& command, const Selection& selection) const {
@@ -47,6 +60,7 @@ class Sweep {
 
   Names words_;
   Names users_;
+  std::optional<ArraySpec> range_;
   OnSelected act_;
   std::size_t next_word_ = 0;
   std::vector<Selection> selected_;
@@ -90,8 +104,13 @@ void for_each_selected(Command& command, const Options& options, OnSelected act)
   if (words.empty() && !options.has("u"))
     refuse(Refusal::Kind::usage, "no job is named; see {} -help", command.call.command);
   if (words.empty() || words == Names{"all"}) words = {"*"};
-  if (const auto range = options.value("t"); range && is_number(words.back())) words.back() += "." + *range;
-  Sweep sweep(std::move(words), users_named(command, options), std::move(act));
+  std::optional<ArraySpec> range;
+  if (const auto text = options.value("t"); text && is_number(words.back())) {
+    words.back() += "." + *text;
+  } else if (text) {
+    range = parse_array(*text).array;
+  }
+  Sweep sweep(std::move(words), users_named(command, options), std::move(range), std::move(act));
   if (sweep(command) == Command::Next::again) command.then(std::move(sweep));
 }
 
