@@ -5,62 +5,6 @@
 #include "encoding/encoding.hpp"
 
 namespace oneq {
-namespace {
-
-using OnJob = std::function<void(Command&, const Job&)>;
-
-/// Goes through the jobs that there were when it began. One that finishes meanwhile is neither missed nor shown twice.
-class JobWalk {
- public:
-  JobWalk(const State& state, std::optional<Time> finished_since, OnJob visit)
-      : end_{state.next_job}, unread_since_(finished_since), visit_(std::move(visit)) {}
-
-  Command::Next operator()(Command& command) {
-    const State& state = command.state();
-    read_finished(command);
-    auto live = state.jobs.lower_bound(next_);
-    for (std::size_t seen = 0; seen < jobs_in_a_slice && !command.has_printed_a_slice(); ++seen) {
-      const JobId live_id = live != state.jobs.end() ? live->first : end_;
-      const JobId id = finished_.empty() ? live_id : std::min(live_id, *finished_.begin());
-      if (id >= end_) return Command::Next::done;
-      next_ = JobId{number(id) + 1};
-      if (!finished_.empty() && *finished_.begin() == id) finished_.erase(finished_.begin());
-      const std::shared_ptr<const Job> past = id != live_id ? command.backend.store().job(id) : nullptr;
-      const Job* job = id == live_id ? &(live++)->second.job : past.get();
-      if (live != state.jobs.end()) prefetch(live->second.job);
-      const std::uint64_t changes = state.changes;
-      if (job != nullptr && command.may_see(*job)) visit_(command, *job);
-      if (state.changes != changes) live = state.jobs.lower_bound(next_);
-    }
-    return Command::Next::again;
-  }
-
- private:
-  /// Waiting for memory is otherwise a third of a listing's time.
-  static void prefetch(const Job& job) {
-    constexpr std::size_t cache_line = 64;
-    for (std::size_t at = 0; at < sizeof job; at += cache_line)
-      __builtin_prefetch(reinterpret_cast<const char*>(&job) + at);
-  }
-
-  void read_finished(Command& command) {
-    if (!unread_since_ || std::exchange(changes_read_, command.state().changes) == command.state().changes) return;
-    for (const JobId id : command.backend.store().finished_since(*unread_since_)) {
-      if (id >= next_) finished_.insert(finished_.end(), id);
-    }
-    unread_since_ = command.now;
-  }
-
-  JobId next_{};
-  JobId end_;
-  /// Absent if finished jobs are not wanted.
-  std::optional<Time> unread_since_;
-  std::optional<std::uint64_t> changes_read_;
-  std::set<JobId> finished_;
-  OnJob visit_;
-};
-
-}  // namespace
 
 std::shared_ptr<const Job> find_job(Backend& backend, JobId id) {
   if (const Job* live = backend.state().find_job(id)) return {std::shared_ptr<void>(), live};
@@ -106,8 +50,13 @@ std::map<Index, Run> latest_runs(Backend& backend, const Job& job, const IndexSe
   return runs;
 }
 
-void for_each_job(Command& command, std::optional<Time> finished_since, OnJob visit) {
-  command.then(JobWalk(command.state(), finished_since, std::move(visit)));
+void change_each_job(Command& command, const std::function<void(const Job&)>& act) {
+  const auto& jobs = command.state().jobs;
+  for (auto live = jobs.begin(); live != jobs.end();) {
+    const JobId id = live->first;
+    if (command.may_see(live->second.job)) act(live->second.job);
+    live = jobs.upper_bound(id);
+  }
 }
 
 const Queue* find_queue(const Site& site, std::string_view name) {

@@ -24,13 +24,8 @@ bool awaits_jobs(const State& state, const Job& job);
 /// The current or else the last run of each of some tasks.
 std::map<Index, Run> latest_runs(Backend& backend, const Job& job, const IndexSet& tasks);
 
-/// A command that goes through more jobs than this lets other work go first.
-inline constexpr std::size_t jobs_in_a_slice = 2000;
-
-/// Visits the live jobs that the caller may see, and those that finished since a given time, in the order of their ids
-/// and a slice at a time.
-void for_each_job(Command& command, std::optional<Time> finished_since,
-                  std::function<void(Command&, const Job&)> visit);
+/// Acts on each live job that the caller may see, all in this turn.
+void change_each_job(Command& command, const std::function<void(const Job&)>& act);
 
 /// The queue of that name; the other dialects' names for a first queue reach it too.
 const Queue* find_queue(const Site& site, std::string_view name);

@@ -1,3 +1,4 @@
+#include "compat/job_walk.hpp"
 #include "compat/maui/commands.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/listing.hpp"
@@ -116,10 +117,10 @@ std::string short_id(const Site& site, const Job& job, std::optional<Index> task
 
 void showq(Command& command, const Options& options) {
   const auto sections = std::make_shared<std::array<Section, 3>>();
-  for_each_job(
+  for_each_part(
       command, std::nullopt,
       [sections, user = options.value("u"), held_by_rule = std::map<std::shared_ptr<const Demand>, bool>()](
-          Command& listing, const Job& job) mutable {
+          Command& listing, const Job& job, const IndexSet& tasks) mutable {
         if (user && job.demand->owner != *user) return;
         const LiveJob& live = listing.state().jobs.at(job.id);
         const bool may_be_limited = live.ticket && !listing.layout().limits.empty();
@@ -128,7 +129,7 @@ void showq(Command& command, const Options& options) {
               listing.backend.scheduler().diagnose(*job.demand, {}, listing.now).is_held_by_rule();
         const bool limited = may_be_limited && held_by_rule.at(job.demand);
         const Rank rank = live.ticket ? rank_of(Ranker(listing.state(), listing.now), live) : Rank{};
-        pbs::visit_lines(listing, job, job.unfinished(), [&](const Listed& listed) {
+        pbs::visit_lines(listing, job, tasks & job.unfinished(), [&](const Listed& listed) {
           const Run* run = pbs::started_run(listed);
           Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' && !limited ? 1 : 2);
           const Amount left = walltime_of(job) - (run != nullptr ? in_seconds(run->elapsed(listing.now)) : 0);

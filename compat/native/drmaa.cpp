@@ -1,6 +1,7 @@
 #include "compat/drmaa/drmaa.h"
 
 #include "compat/drmaa/news.hpp"
+#include "compat/job_walk.hpp"
 #include "compat/native/commands.hpp"
 #include "compat/native/named_tasks.hpp"
 #include "compat/personality.hpp"
@@ -163,9 +164,9 @@ void control_one(Command& command, int action, const std::string& id) {
 }
 
 void control_session(Command& command, int action, const std::string& key_prefix) {
-  for_each_job(command, std::nullopt, [action, key_prefix](Command& controlling, const Job& job) {
-    if (job.submission_key.starts_with(key_prefix) && job.demand->owner == controlling.caller.name)
-      control(controlling, {find_job(controlling.backend, job.id), job.tasks()}, action);
+  change_each_job(command, [&](const Job& job) {
+    if (job.submission_key.starts_with(key_prefix) && job.demand->owner == command.caller.name)
+      control(command, {find_job(command.backend, job.id), job.tasks()}, action);
   });
 }
 

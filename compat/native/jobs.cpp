@@ -2,6 +2,7 @@
 
 #include <boost/json.hpp>
 
+#include "compat/job_walk.hpp"
 #include "compat/native/commands.hpp"
 #include "compat/native/states.hpp"
 #include "compat/phrases.hpp"

@@ -1,6 +1,7 @@
 #include "model/workload.hpp"
 
 #include "base/system.hpp"
+#include "compat/job_walk.hpp"
 #include "compat/jobs.hpp"
 #include "compat/native/commands.hpp"
 

@@ -53,11 +53,11 @@ void qdel(Command& command, const Options& options) {
   if (options.operands.size() == 1 && lower(options.operands[0]) == "all") {
     std::optional<ArraySpec> range;
     if (const auto text = options.value("t")) range = parse_array(*text).array;
-    return for_each_job(command, std::nullopt, [by, force, grace, range](Command& deleting, const Job& job) {
-      if (job.demand->owner != deleting.caller.name && !deleting.is_operator()) return;
+    return change_each_job(command, [&](const Job& job) {
+      if (job.demand->owner != command.caller.name && !command.is_operator()) return;
       if (range && !job.outline.array) return;
       IndexSet tasks = range ? job.outline.array->tasks_among(*range) & job.unfinished() : job.tasks();
-      if (!tasks.empty()) deleting.backend.apply(event::Cancel{job.id, std::move(tasks), by, force, grace});
+      if (!tasks.empty()) cancel(job.id, std::move(tasks));
     });
   }
   Options live = options;

@@ -1,4 +1,5 @@
 #include "compat/flags.hpp"
+#include "compat/job_walk.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/extras.hpp"
 #include "compat/pbs/listing.hpp"
@@ -98,17 +99,17 @@ bool is_selected(const Command& command, const Listed& listed, const Option& opt
 void qselect(Command& command, const Options& options) {
   if (!options.operands.empty()) refuse(Refusal::Kind::usage, "\"{}\" follows no option", options.operands[0]);
   if (const auto states = options.value("s")) flag::check_letters(*states, "BCEFHQRSTWX");
-  for_each_job(
-      command, options.has("x") ? Time{} : listed_since(command), [options](Command& selecting, const Job& job) {
-        if (!options.has("x") && !is_still_listed(selecting, job)) return;
-        const auto tasks =
-            selecting.dialect == Dialect::torque || options.has("T") ? std::optional(job.tasks()) : std::nullopt;
-        visit_lines(selecting, job, tasks, [&](const Listed& listed) {
-          const auto holds = [&](const Option& option) { return is_selected(selecting, listed, option); };
-          if (std::ranges::all_of(options.given, holds))
-            selecting.out("{}\n", job_id_text(selecting.site(), job, listed.task));
-        });
-      });
+  const auto select = [options](Command& selecting, const Job& job, const std::optional<IndexSet>& tasks = {}) {
+    if (!options.has("x") && !is_still_listed(selecting, job)) return;
+    visit_lines(selecting, job, tasks, [&](const Listed& listed) {
+      const auto holds = [&](const Option& option) { return is_selected(selecting, listed, option); };
+      if (std::ranges::all_of(options.given, holds))
+        selecting.out("{}\n", job_id_text(selecting.site(), job, listed.task));
+    });
+  };
+  const std::optional<Time> since = options.has("x") ? Time{} : listed_since(command);
+  if (command.dialect == Dialect::torque || options.has("T")) return for_each_part(command, since, select);
+  for_each_job(command, since, select);
 }
 
 }  // namespace oneq::pbs

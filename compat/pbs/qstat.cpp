@@ -1,4 +1,5 @@
 #include "compat/cells.hpp"
+#include "compat/job_walk.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/json.hpp"
 #include "compat/pbs/listing.hpp"
@@ -110,7 +111,10 @@ class JobListing {
 
   [[nodiscard]] bool wants_history() const { return !torque_ && (options_.has("x") || options_.has("H")); }
 
-  void show(Command& command, const Job& job, std::optional<Index> task, std::string_view queue = {}) {
+  [[nodiscard]] bool expands_arrays() const { return expands_; }
+
+  /// The job's own line, or that of each of these tasks.
+  void show(Command& command, const Job& job, const std::optional<IndexSet>& tasks, std::string_view queue = {}) {
     if (!users_.empty() && !contains(users_, job.demand->owner)) return;
     if (arrays_only_ && !job.is_array()) return;
     const auto print = [&](const Listed& listed) {
@@ -121,10 +125,14 @@ class JobListing {
       if (home != nullptr && home->routes.value_or(false)) return;
       if (queue.empty() || queue == shown) print_line(command, listed, shown);
     };
-    if (task) return visit_lines(command, job, IndexSet::of(*task), std::cref(print));
-    const bool expanded = expands_ && job.is_array();
-    if (!expanded || (!torque_ && !arrays_only_)) visit_lines(command, job, std::nullopt, std::cref(print));
-    if (expanded) visit_lines(command, job, job.tasks(), std::cref(print));
+    visit_lines(command, job, tasks, std::cref(print));
+  }
+
+  /// For `-t`. PBS Pro puts an array's own line before its tasks.
+  void show_part(Command& command, const Job& job, const IndexSet& tasks, std::string_view queue = {}) {
+    if (job.is_array() && !torque_ && !arrays_only_ && tasks.front() == job.tasks().front())
+      show(command, job, std::nullopt, queue);
+    show(command, job, tasks, queue);
   }
 
   void finish(Command& command) {
@@ -246,21 +254,33 @@ class JobListing {
 
 void list_destination(Command& command, const std::shared_ptr<JobListing>& listing, const std::string& queue) {
   const bool history = listing->wants_history();
-  for_each_job(command, history ? Time{} : listed_since(command),
-               [listing, history, queue](Command& lister, const Job& job) {
-                 if (history || is_still_listed(lister, job)) listing->show(lister, job, std::nullopt, queue);
-               });
+  const std::optional<Time> since = history ? Time{} : listed_since(command);
+  if (listing->expands_arrays()) {
+    return for_each_part(command, since,
+                         [listing, history, queue](Command& lister, const Job& job, const IndexSet& tasks) {
+                           if (history || is_still_listed(lister, job)) listing->show_part(lister, job, tasks, queue);
+                         });
+  }
+  for_each_job(command, since, [listing, history, queue](Command& lister, const Job& job) {
+    if (history || is_still_listed(lister, job)) listing->show(lister, job, std::nullopt, queue);
+  });
 }
 
-void list_job(Command& command, JobListing& listing, const std::string& id) {
+/// Returns the step that does the rest, if there is more to do.
+Command::Step list_job(Command& command, const std::shared_ptr<JobListing>& listing, const std::string& id) {
   const Target target = find_target(command, id);
   const Job& job = *target.job;
   if (!command.may_see(job)) refuse(Refusal::Kind::forbidden, "job {} is not {}'s", id, command.caller.name);
-  if (job.ended && command.dialect == Dialect::pbspro && !listing.wants_history())
+  if (job.ended && command.dialect == Dialect::pbspro && !listing->wants_history())
     throw JobHasFinished(job_id_text(command.site(), job, target.task));
   if (command.dialect == Dialect::torque && !is_still_listed(command, job))
     throw Refusal(id, Refusal::Kind::unknown_job);
-  listing.show(command, job, target.task);
+  if (listing->expands_arrays() && !target.task)
+    return parts_of(job.id, [listing](Command& lister, const Job& array, const IndexSet& tasks) {
+      listing->show_part(lister, array, tasks);
+    });
+  listing->show(command, job, target.task ? std::optional(target.tasks()) : std::nullopt);
+  return {};
 }
 
 }  // namespace
@@ -278,8 +298,10 @@ void qstat(Command& command, const Options& options) {
   }
   for (const std::string& operand : operands) {
     if (is_number(operand.substr(0, 1))) {
-      command.afterwards(
-          [listing, operand](Command& lister) { reporting(lister, [&] { list_job(lister, *listing, operand); }); });
+      command.then([listing, operand, rest = Command::Step()](Command& lister) mutable {
+        if (!rest) reporting(lister, [&] { rest = list_job(lister, listing, operand); });
+        return rest ? rest(lister) : Command::Next::done;
+      });
       continue;
     }
     reporting(command, [&] {

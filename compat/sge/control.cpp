@@ -101,19 +101,19 @@ void modify_queues(Command& command, const std::string& word, const std::string&
 void qdel(Command& command, const Options& options) {
   const bool forced = options.has("f");
   if (forced) command.require_operator();
-  for_each_selected(command, options, [forced](Command& deleting, const Job& job, const Selection& selection) {
-    const std::string& user = deleting.caller.name;
+  for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
+    const std::string& user = command.caller.name;
     const IndexSet tasks = tasks_of(job, selection);
     for (const Index task : (tasks & job.running).elements()) {
       if (forced) {
-        deleting.out("warning: {} forced the deletion of {}\n", user, task_name(job, task));
+        command.out("warning: {} forced the deletion of {}\n", user, task_name(job, task));
       } else {
-        deleting.out("{} has registered the {} for deletion\n", user, task_name(job, task));
+        command.out("{} has registered the {} for deletion\n", user, task_name(job, task));
       }
     }
     if (const IndexSet waiting = tasks & job.waiting; !waiting.empty())
-      deleting.out("{} has deleted {}\n", user, selection_name(job, selection, waiting));
-    deleting.backend.apply(event::Cancel{job.id, tasks, deleting.who(), forced});
+      command.out("{} has deleted {}\n", user, selection_name(job, selection, waiting));
+    command.backend.apply(event::Cancel{job.id, tasks, command.who(), forced});
   });
 }
 
@@ -131,8 +131,8 @@ void change_holds(Command& command, const Job& job, const Selection& selection, 
 
 void qhold(Command& command, const Options& options) {
   const std::string letters = replace_all(lower(options.value("h").value_or("u")), ",", "");
-  for_each_selected(command, options, [letters](Command& holding, const Job& job, const Selection& selection) {
-    change_holds(holding, job, selection, holding.call.command == "qhold" ? letters : upper(letters));
+  for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
+    change_holds(command, job, selection, command.call.command == "qhold" ? letters : upper(letters));
   });
 }
 
@@ -150,10 +150,9 @@ void qmod(Command& command, const Options& options) {
       modify_queues(command, word, action, forced);
       continue;
     }
-    for_each_selected(command, {.operands = {word}},
-                      [action, forced](Command& modifying, const Job& job, const Selection& selection) {
-                        modify_job(modifying, job, selection, action, forced);
-                      });
+    for_each_selected(command, {.operands = {word}}, [&](const Job& job, const Selection& selection) {
+      modify_job(command, job, selection, action, forced);
+    });
   }
 }
 

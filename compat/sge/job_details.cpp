@@ -179,12 +179,12 @@ void print_job_details(Command& command, const Job& job, const Description& desc
 void show_job_details(Command& command, const Options& options) {
   Names words = options.list("j");
   if (words.empty()) words = {"*"};
-  std::vector<const Job*> jobs;
+  std::deque<JobId> jobs;
   for (const std::string& word : words) {
-    for (const Selection& selection : select_jobs(command, word, {"*"}))
-      jobs.push_back(command.state().find_job(selection.job));
+    for (const Selection& selection : select_jobs(command, word, {"*"})) {
+      if (command.may_see(*command.state().find_job(selection.job))) jobs.push_back(selection.job);
+    }
   }
-  std::erase_if(jobs, [&](const Job* job) { return !command.may_see(*job); });
   const bool xml = options.has("xml");
   if (jobs.empty() && xml) {
     command.out("<?xml version='1.0'?>\n<unknown_jobs >\n");
@@ -193,15 +193,17 @@ void show_job_details(Command& command, const Options& options) {
   }
   if (jobs.empty()) refuse("Following jobs do not exist: \n{}", join(words, ", "));
   if (xml) command.out("<?xml version='1.0'?>\n<detailed_job_info>\n<djob_info>\n");
-  for (const Job* job : jobs) {
-    if (xml) {
-      command.print(xml_details(command, *job));
-      continue;
+  command.then([jobs = std::move(jobs), xml](Command& showing) mutable {
+    for (; !jobs.empty(); jobs.pop_front()) {
+      if (showing.has_printed_a_slice()) return Command::Next::again;
+      const Job* job = showing.state().find_job(jobs.front());
+      if (job == nullptr) continue;
+      showing.print(xml ? xml_details(showing, *job) : fmt::format("{:=<62}\n", ""));
+      if (!xml) print_job_details(showing, *job, description_of(showing.backend, *job));
     }
-    command.out("{:=<62}\n", "");
-    print_job_details(command, *job, description_of(command.backend, *job));
-  }
-  if (xml) command.out("</djob_info>\n</detailed_job_info>\n");
+    if (xml) showing.out("</djob_info>\n</detailed_job_info>\n");
+    return Command::Next::done;
+  });
 }
 
 }  // namespace oneq::sge

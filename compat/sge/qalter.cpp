@@ -125,16 +125,15 @@ void qalter(Command& command, const Options& options) {
   // What follows "--" is the script's new arguments.
   Options jobs = options;
   jobs.operands.resize(options.separated.value_or(options.operands.size()));
-  for_each_selected(command, jobs, [options](Command& altering, const Job& job, const Selection& selection) {
-    alter_selected(altering, options, job, selection);
+  for_each_selected(command, jobs, [&](const Job& job, const Selection& selection) {
+    alter_selected(command, options, job, selection);
   });
 }
 
 void qresub(Command& command, const Options& options) {
   if (options.has("v")) command.environment();
-  for_each_selected(command, options, [options](Command& copying, const Job& job, const Selection& selection) {
-    resubmit(copying, options, job, selection);
-  });
+  for_each_selected(command, options,
+                    [&](const Job& job, const Selection& selection) { resubmit(command, options, job, selection); });
 }
 
 }  // namespace oneq::sge

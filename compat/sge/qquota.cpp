@@ -6,10 +6,10 @@
 namespace oneq::sge {
 namespace {
 
-using Dimension = RuleFilter Rule::*;
+using FilterOfRule = RuleFilter Rule::*;
 
 /// Whether a pattern, a user set or a host group takes in `name`.
-bool takes_in(const Command& command, Dimension dimension, const std::string& pattern, const std::string& name) {
+bool takes_in(const Command& command, FilterOfRule dimension, const std::string& pattern, const std::string& name) {
   if (pattern == name) return true;
   if (dimension == &Rule::hosts) {
     const Machine* machine = command.state().find_machine(name);
@@ -21,7 +21,7 @@ bool takes_in(const Command& command, Dimension dimension, const std::string& pa
                      {.owner = name, .group = account ? account->primary_group() : ""});
 }
 
-Names names_along(const Command& command, Dimension dimension) {
+Names names_along(const Command& command, FilterOfRule dimension) {
   const Site& site = command.site();
   if (dimension == &Rule::queues) return names_of(site.queues);
   if (dimension == &Rule::projects) return names_of(site.projects);
@@ -36,7 +36,7 @@ Names names_along(const Command& command, Dimension dimension) {
 }
 
 /// Whether a rule's patterns let through anything that `asked` names.
-bool concerns(const Command& command, Dimension dimension, const Names& patterns, const std::string& asked) {
+bool concerns(const Command& command, FilterOfRule dimension, const Names& patterns, const std::string& asked) {
   const auto passes = [&](const std::string& name) {
     bool wants_some = false;
     bool wanted = false;
@@ -83,7 +83,7 @@ void qquota(Command& command, const Options& options) {
       RuleFilter& filter = rule.*member;
       if (filter.each && contains(subject, word))
         filter = {{*std::min(std::ranges::find(subject, word) + 1, subject.end() - 1)}};
-      const Dimension dimension = member;
+      const FilterOfRule dimension = member;
       const auto is_concerned = [&](const std::string& name) {
         return concerns(command, dimension, filter.patterns, name);
       };

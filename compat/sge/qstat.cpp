@@ -1,4 +1,5 @@
 #include "compat/flags.hpp"
+#include "compat/job_walk.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/configuration.hpp"
 #include "compat/sge/places.hpp"
@@ -50,21 +51,24 @@ class Listing {
     style_.indent = "    ";
   }
 
-  void print_waiting(Command& command, const Job& job) {
+  /// With `-g d`, only these of its tasks.
+  void print_waiting(Command& command, const Job& job, const std::optional<IndexSet>& tasks = {}) {
     if (!matches_any(users_, job.demand->owner) || (narrowed_ && !could_go_there(command, job))) return;
     for (const Row& row : job.ended ? std::vector<Row>{{job, "z", job.tasks()}} : waiting_rows(command.state(), job)) {
       if (!is_wanted(command, row)) continue;
       if (full_ && !style_.xml && !std::exchange(has_banner_, true)) {
         command.out("\n{0:#<76}\n{1}{1}{1}{1}{1}\n{0:#<76}\n", "", " - PENDING JOBS");
       }
-      if (!contains(groups_, 'd')) {
+      if (!has_a_line_for_each_task()) {
         print(command, row);
         continue;
       }
-      for (const Index task : row.tasks.elements()) print(command, {job, row.state, IndexSet::of(task)});
+      for (const Index task : (row.tasks & tasks.value_or(row.tasks)).elements())
+        print(command, {job, row.state, IndexSet::of(task)});
     }
   }
 
+  [[nodiscard]] bool has_a_line_for_each_task() const { return contains(groups_, 'd'); }
   [[nodiscard]] bool wants_finished() const { return contains(states_, 'z') || states_ == "a"; }
   void finish(Command& command) const {
     if (style_.xml) command.out("  </job_info>\n</job_info>\n");
@@ -251,8 +255,14 @@ void qstat(Command& command, const Options& options) {
   if (options.value("g") == "c") return summarise_queues(command, options);
   const auto listing = std::make_shared<Listing>(command, options);
   listing->print_running(command);
-  for_each_job(command, std::nullopt,
-               [listing](Command& lister, const Job& job) { listing->print_waiting(lister, job); });
+  const auto print = [listing](Command& lister, const Job& job, const auto&... tasks) {
+    listing->print_waiting(lister, job, tasks...);
+  };
+  if (listing->has_a_line_for_each_task()) {
+    for_each_part(command, std::nullopt, print);
+  } else {
+    for_each_job(command, std::nullopt, print);
+  }
   command.afterwards([listing](Command& lister) {
     const std::vector<JobId> finished =
         listing->wants_finished() ? lister.backend.store().finished_since({}) : std::vector<JobId>{};

@@ -22,10 +22,9 @@ Names users_named(const Command& command, const Options& options);
 /// Operands may also be joined by commas.
 Names listed_operands(const Options& options);
 
-using OnSelected = std::function<void(Command&, const Job&, const Selection&)>;
+using OnSelected = std::function<void(const Job&, const Selection&)>;
 
 /// Acts on the jobs that operands and `-u` and `-t` name, and reports those that are missing or not the caller's.
-/// All but the first slice of them are left to later steps.
-void for_each_selected(Command& command, const Options& options, OnSelected act);
+void for_each_selected(Command& command, const Options& options, const OnSelected& act);
 
 }  // namespace oneq::sge

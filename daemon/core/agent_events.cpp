@@ -192,7 +192,7 @@ void Transition::on(event::Adopt& adopt) {
   if (is_new) {
     job = std::move(adopt.job);
     job.demand = state_.demands.share(job.demand);
-    state_.job_names.add(job);
+    state_.job_index.add(job);
     live.arrival = state_.backlog.clock(job.submitted);
   }
   const IndexSet task = IndexSet::of(run.key.task);

@@ -12,15 +12,19 @@ class DemandPool {
  public:
   std::shared_ptr<const Demand> share(std::shared_ptr<const Demand> demand) {
     if (last_ && *last_ == *demand) return last_;
-    if (kept_.size() >= sweep_at_) {
-      std::erase_if(kept_, [](const auto& each) { return each.use_count() == 1; });
-      sweep_at_ = 2 * kept_.size() + spare;
-    }
     return last_ = *kept_.insert(std::move(demand)).first;
   }
 
+  /// To be called whenever a job lets go of its demand.
+  void note_release() {
+    constexpr std::size_t spare = 64;
+    if (++released_ < kept_.size() / 2 + spare) return;
+    released_ = 0;
+    std::erase_if(kept_, [](const auto& each) { return each.use_count() == 1; });
+  }
+  [[nodiscard]] std::size_t size() const { return kept_.size(); }
+
  private:
-  static constexpr std::size_t spare = 64;
   struct ByValue {
     bool operator()(const auto& left, const auto& right) const { return *left < *right; }
   };
@@ -28,7 +32,7 @@ class DemandPool {
   std::set<std::shared_ptr<const Demand>, ByValue> kept_;
   /// Equal jobs come in runs.
   std::shared_ptr<const Demand> last_;
-  std::size_t sweep_at_ = spare;
+  std::size_t released_ = 0;
 };
 
 }  // namespace oneq

@@ -34,6 +34,7 @@ void restore(State& state, Snapshot snapshot, Time now) {
     LiveJob& live = state.jobs.try_emplace(state.jobs.end(), job.id)->second;
     live.arrival = job.ranks_from.value_or(job.submitted);
     live.job = std::move(job);
+    state.job_index.add(live.job);
   };
   if (snapshot.for_each_job) snapshot.for_each_job(take);
   for (Run& run : snapshot.runs) state.occupy(state.runs[run.key] = std::move(run), now);

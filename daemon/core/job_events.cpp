@@ -44,9 +44,8 @@ void Transition::touch(LiveJob& live) {
 }
 
 void Transition::accept(Job& job, Proposal proposal) {
-  state_.job_names.remove(job);
   job.outline = outline_of(proposal.description);
-  state_.job_names.add(job);
+  state_.job_index.add(job);
   job.demand = state_.demands.share(std::make_shared<const Demand>(std::move(proposal.demand)));
   job.environment = proposal.environment;
   job.dependencies = std::move(proposal.dependencies);
@@ -111,7 +110,9 @@ void Transition::on(event::Amend& amend) {
   if (wanted.queue != job.demand->queue) effects_.notices.push_back({Notice::Kind::queued, {job.id}});
   const std::vector<Run*> runs = runs_of(job.id, job.running);
   for (const Run* run : runs) state_.vacate(*run, now_);
+  state_.job_index.remove(job);
   accept(job, std::move(amend.job));
+  state_.demands.note_release();
   Tally::remove(live.tallied);
   for (const Run* run : runs) state_.occupy(*run, now_);
   ++state_.loosenings;
@@ -261,7 +262,8 @@ void Transition::finish(LiveJob& live) {
   withdraw(live);
   unlink(live);
   Tally::remove(live.tallied);
-  state_.job_names.remove(live.job);
+  state_.job_index.remove(live.job);
+  state_.demands.note_release();
   live.job.ended = now_;
   effects_.reschedule = true;
   effects_.jobs.insert(id);

@@ -2,7 +2,7 @@
 
 #include "daemon/core/backlog.hpp"
 #include "daemon/core/demand_pool.hpp"
-#include "daemon/core/job_names.hpp"
+#include "daemon/core/job_index.hpp"
 #include "daemon/core/ledger.hpp"
 #include "daemon/core/parties.hpp"
 #include "daemon/core/tally.hpp"
@@ -56,7 +56,7 @@ class State {
   [[nodiscard]] std::vector<Node> nodes() const;
   [[nodiscard]] const Machine* find_machine(std::string_view name) const;
   [[nodiscard]] const Job* find_job(JobId id) const;
-  [[nodiscard]] std::vector<JobId> jobs_named(std::string_view name) const { return job_names.find(name, jobs); }
+
   [[nodiscard]] const Run* find_run(JobId id, Index task) const;
 
   /// Whether a queue's jobs on a host are stopped: by hand, by its calendar or by a queue above it.
@@ -78,7 +78,7 @@ class State {
   std::map<JobId, LiveJob> jobs;
   std::map<RunKey, Run> runs;
   DemandPool demands;
-  mutable JobNames job_names;
+  JobIndex job_index;
   Backlog backlog;
   Tally tally;
   FairShare fair_share;

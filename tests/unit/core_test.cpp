@@ -68,6 +68,9 @@ class Exercise {
     restore(restored, store_.load().value(), rig_.now);
     REQUIRE(restored.next_job == rig_.state.next_job);
     REQUIRE(restored.jobs.size() == rig_.state.jobs.size());
+    const std::vector<const Job*> indexed = rig_.state.job_index.named("", false);
+    REQUIRE(std::ranges::equal(indexed, rig_.state.jobs, {}, {}, [](const auto& entry) { return &entry.second.job; }));
+    REQUIRE(indexed == rig_.state.job_index.named("", true));
     for (const auto& [id, live] : rig_.state.jobs) {
       REQUIRE(encode(restored.jobs.at(id).job) == encode(live.job));
       REQUIRE(restored.jobs.at(id).ready == live.ready);
@@ -134,6 +137,19 @@ TEST_CASE("a failure ends a long chain of jobs that needed success") {
   const Effects effects = rig.apply(event::Ended{.key = {JobId{1}, 0, 1}, .outcome = {.exit_code = 1}});
   CHECK(rig.state.jobs.empty());
   CHECK_THAT(effects.finished_jobs.at(last).remark, Contains("can no longer happen"));
+}
+
+TEST_CASE("equal demands are kept once, and not for long after their jobs") {
+  Rig rig("n1\n");
+  Request request = one_slot();
+  for (int job = 0; job < 2000; ++job) {
+    request.limits.walltime = 1 + job % 1000;
+    rig.submit(request);
+  }
+  CHECK(rig.state.demands.size() == 1000);
+  CHECK(rig.state.backlog.class_count() == 1000);
+  for (std::uint64_t job = 1; job <= 2000; ++job) rig.apply(event::Cancel{JobId{job}, IndexSet::of(0), "ada"});
+  CHECK(rig.state.demands.size() < 200);
 }
 
 TEST_CASE("jobs cannot be made to wait for each other") {

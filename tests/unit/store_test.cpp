@@ -69,9 +69,10 @@ TEST_CASE("only the missing migrations run, and a later format is refused") {
   CHECK_THROWS_WITH(migrate(database), Contains("knows only up to"));
 }
 
-TEST_CASE("a database of format 1 opens whole") {
+TEST_CASE("a database of each format opens whole") {
+  const std::string fixture = GENERATE("/format-1.sql", "/format-2.sql");
   const std::string path = std::filesystem::temp_directory_path() / ("oneq-" + random_hex(6));
-  Database(path).script(read_file(FIXTURES "/format-1.sql"));
+  Database(path).script(read_file(FIXTURES + fixture));
   Store store(path);
   const Snapshot snapshot = store.load().value();
   std::vector<Job> jobs;
