@@ -30,12 +30,15 @@ auto into(std::vector<T>& records) {
 
 Store::Store(const std::string& path) : database_(path) {
   // One process owns the file, which saves the locking calls and the shared-memory index. A short log is soon
-  // overwritten in place, and syncing that needs no change to the file system's own journal.
+  // overwritten in place, and syncing that needs no change to the file system's own journal. In a long
+  // transaction each statement's undo log would otherwise go through a file.
   database_.script(R"(
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA wal_autocheckpoint = 256;
+    PRAGMA journal_size_limit = 16777216;
+    PRAGMA temp_store = MEMORY;
   )");
   migrate(database_);
 }

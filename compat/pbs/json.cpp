@@ -12,11 +12,10 @@ std::string json_text(std::string_view text) {
 /// Tools read numbers as numbers, but a name or a path that looks like one as text.
 std::string json_value(std::string_view name, std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  if (!is_number(digits) || digits.size() >= 16 || (digits.size() > 1 && digits[0] == '0')) return json_text(text);
   const bool is_text =
       contains(std::array{"Job_Name", "Account_Name", "project", "queue", "comment", "host", "vnode", "Mom"}, name);
-  if (!is_text && is_number(digits) && digits.size() < 16 && (digits.size() == 1 || digits[0] != '0'))
-    return std::string(text);
-  return json_text(text);
+  return is_text ? json_text(text) : std::string(text);
 }
 
 /// `a=1,b=x\,y`
@@ -29,30 +28,42 @@ Attributes variables_in(std::string_view list) {
   return variables;
 }
 
-std::string json_object(const Attributes& attributes, std::size_t depth) {
+/// The attributes that are called `group.member`.
+Attributes members_of(const Attributes& attributes, std::string_view group) {
   Attributes members;
-  ByName<Attributes> groups;
+  for (const auto& [name, value] : attributes) {
+    if (name.starts_with(group) && name[group.size()] == '.')
+      members.emplace_back(name.substr(group.size() + 1), value);
+  }
+  return members;
+}
+
+void append_object(std::string& text, const Attributes& attributes, std::size_t depth) {
+  std::size_t members = 0;
+  const auto begin_member = [&](std::string_view name) {
+    text.append(members++ > 0 ? ",\n" : "\n").append(4 * depth + 4, ' ').append(json_text(name)).push_back(':');
+  };
+  Names groups;
+  text += '{';
   for (const auto& [name, value] : attributes) {
     const auto [group, member] = cut(name, '.');
     if (depth > 2 || (member.empty() && name != "Variable_List" && name != "jobs")) {
-      members.emplace_back(name, json_value(name, value));
+      begin_member(name);
+      text += json_value(name, value);
     } else if (name == "jobs") {
       Names ids;
       for (const std::string& slot : split(value, ", ")) add_once(ids, json_text(cut(slot, '/').first));
-      members.emplace_back(name, "[" + join(ids, ", ") + "]");
+      begin_member(name);
+      text += "[" + join(ids, ", ") + "]";
     } else if (member.empty()) {
-      members.emplace_back(name, json_object(variables_in(value), depth + 1));
-    } else {
-      if (!groups.contains(group)) members.emplace_back(group, "");
-      groups[std::string(group)].emplace_back(member, value);
+      begin_member(name);
+      append_object(text, variables_in(value), depth + 1);
+    } else if (!contains(groups, group)) {
+      begin_member(groups.emplace_back(group));
+      append_object(text, members_of(attributes, group), depth + 1);
     }
   }
-  std::string text = "{";
-  for (const auto& [name, value] : members) {
-    text += fmt::format("{}\n{:{}}{}:{}", text.size() > 1 ? "," : "", "", 4 * depth + 4, json_text(name),
-                        value.empty() ? json_object(groups.at(name), depth + 1) : value);
-  }
-  return text + fmt::format("\n{:{}}}}", "", 4 * depth);
+  text.append("\n").append(4 * depth, ' ').push_back('}');
 }
 
 }  // namespace
@@ -69,7 +80,9 @@ void JsonListing::add(Command& command, const std::string& name, const Attribute
     begin(command);
     command.out(",\n    \"{}\":{{", section_);
   }
-  command.out("\n        {}:{}", json_text(name), json_object(attributes, 2));
+  std::string text = "\n        " + json_text(name) + ":";
+  append_object(text, attributes, 2);
+  command.print(text);
 }
 
 void JsonListing::finish(Command& command) {

@@ -44,6 +44,7 @@ class Lister {
         for_xml_(for_xml) {}
 
   Attributes list() && {
+    attributes_.reserve(48);
     add("Job_Name", job_name(job_, listed_.task, command_.dialect));
     add("Job_Owner", job_.demand->owner + "@" + job_.submit_host);
     if (run_ != nullptr) add_all("resources_used.", resources_used(*run_, command_.now));
@@ -114,7 +115,7 @@ class Lister {
       std::string list = "PBS_O_WORKDIR=" + origin.extract("PBS_O_WORKDIR").mapped();
       for (const Settings* some : {&origin, &variables}) {
         for (const auto& [name, value] : *some)
-          list += fmt::format(",{}={}", name, replace_all(replace_all(value, ",", "\\,"), "\n", "\\n"));
+          list.append(",").append(name).append("=").append(replace_all(replace_all(value, ",", "\\,"), "\n", "\\n"));
       }
       add("Variable_List", std::move(list));
     }
@@ -284,7 +285,9 @@ Attributes job_attributes(Command& command, const Listed& listed, bool for_xml) 
 void print_attribute(Command& command, std::string_view name, std::string_view value, bool unfolded) {
   constexpr std::size_t width = 79;
   constexpr std::size_t tab = 8;
-  std::string text = fmt::format("    {} = ", name);
+  std::string text;
+  text.reserve(2 * width);
+  text.append("    ").append(name).append(" = ");
   std::size_t column = text.size();
   const auto fold = [&] {
     text += "\n\t";
@@ -292,16 +295,18 @@ void print_attribute(Command& command, std::string_view name, std::string_view v
   };
   // A line breaks after a comma if the next item would not fit, and otherwise where it is full.
   for (bool first = true; !unfolded && !value.empty(); first = false) {
-    const std::string_view item = value.substr(0, std::min(value.find(','), value.size() - 1) + 1);
+    std::string_view item = value.substr(0, std::min(value.find(','), value.size() - 1) + 1);
     value.remove_prefix(item.size());
     if (!first && column + item.size() > width - 1) fold();
-    for (const char letter : item) {
+    while (!item.empty()) {
       if (column == width) fold();
-      text += letter;
-      ++column;
+      const std::string_view part = column < width ? item.substr(0, width - column) : item;
+      text += part;
+      column += part.size();
+      item.remove_prefix(part.size());
     }
   }
-  command.out("{}{}\n", text, value);
+  command.print(text.append(value).append("\n"));
 }
 
 std::map<char, std::uint64_t> count_states(Command& command, std::string_view queue) {

@@ -88,7 +88,7 @@ class XmlRow {
  private:
   template <class T>
   void add(std::string_view name, const T& value) {
-    command_.out("{}  {}\n", style_.indent, xml_element(name, fmt::to_string(value)));
+    command_.print(style_.indent + "  " + xml_element(name, fmt::to_string(value)) + "\n");
   }
   void add_named(std::string_view element, std::string_view name, std::string_view value) {
     command_.out("{0}  <{1} name=\"{2}\">{3}</{1}>\n", style_.indent, element, xml_text(name), xml_text(value));
