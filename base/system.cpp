@@ -200,4 +200,10 @@ Descriptor listen_on(const std::string& path, mode_t mode) {
   return socket;
 }
 
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("cannot make a socket pair");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 }  // namespace oneq

@@ -79,4 +79,6 @@ std::vector<char*> pointers_to(const Names& words);
 Descriptor connect_to(const std::string& path);
 Descriptor listen_on(const std::string& path, mode_t mode);
 
+std::pair<Descriptor, Descriptor> socket_pair();
+
 }  // namespace oneq

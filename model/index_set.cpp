@@ -28,9 +28,11 @@ IndexSet::Ranges coalesce(const auto& sorted) {
 }  // namespace
 
 IndexSet::IndexSet(const IndexSet& other) = default;
-IndexSet::IndexSet(IndexSet&& other) noexcept = default;
 IndexSet& IndexSet::operator=(const IndexSet& other) = default;
+// NOLINTBEGIN(bugprone-exception-escape): what is inline in one fits inline in the other
+IndexSet::IndexSet(IndexSet&& other) noexcept = default;
 IndexSet& IndexSet::operator=(IndexSet&& other) noexcept = default;
+// NOLINTEND(bugprone-exception-escape)
 
 IndexSet IndexSet::between(Index first, Index last) {
   IndexSet set;

@@ -28,7 +28,7 @@ struct IndexSet {
   IndexSet(const IndexSet& other);
   IndexSet(IndexSet&& other) noexcept;
   IndexSet& operator=(const IndexSet& other);
-  IndexSet& operator=(IndexSet&& other) noexcept;
+  IndexSet& operator=(IndexSet&& other) noexcept;  // NOLINT(bugprone-exception-escape)
 
   /// Both ends are in it.
   static IndexSet between(Index first, Index last);

@@ -1,6 +1,8 @@
 // The order in which waiting jobs are served.
 #pragma once
 
+#include <optional>
+
 #include "model/units.hpp"
 
 namespace oneq {

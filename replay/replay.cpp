@@ -34,7 +34,7 @@ class Replay {
       const auto today = std::chrono::floor<std::chrono::days>(now_);
       if (now_ == wake_at || (has_daily_changes && today != state_.midnight))
         apply(event::Tick{.midnight = today, .weekday = std::chrono::weekday(today).iso_encoding() - 1});
-      for (; !ends_.empty() && ends_.top().first == now_; ends_.pop()) end(ends_.top().second);
+      while (!ends_.empty() && ends_.top().first == now_) end_next();
       for (; next != arrivals.end() && Time{next->submitted} == now_; ++next) {
         submit(*next);
         if (jobs_.size() % 1024 == 0)
@@ -76,7 +76,9 @@ class Replay {
     last_event_ = now_;
   }
 
-  void end(const RunKey key) {
+  void end_next() {
+    const RunKey key = ends_.top().second;
+    ends_.pop();
     const Run* run = find_in(state_.runs, key);
     if (run == nullptr || (!run->sequel && (run->suspended() || job(key).end != seconds()))) return;
     if (run->sequel) job(key).slots = 0;

@@ -20,10 +20,8 @@ namespace {
 class Verifier {
  public:
   explicit Verifier(const std::string& path) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("cannot run " + path);
-    link_ = Descriptor(ends[0]);
-    const Descriptor far_end(ends[1]);
+    auto [near_end, far_end] = socket_pair();
+    link_ = std::move(near_end);
     process_ = start_program({path}, far_end.get(), far_end.get());
   }
   Verifier(const Verifier&) = delete;

@@ -103,24 +103,6 @@ std::optional<Amount> walltime_on(const Layout& layout, std::optional<Amount> wa
   return *walltime / speed(std::ranges::min(allocation.shares, {}, speed));
 }
 
-void NodeNames::add(const std::string& name, NodeId id) { ids_[lower(name)] = id; }
-
-void NodeNames::remove(const std::string& name) { ids_.erase(lower(name)); }
-
-std::optional<NodeId> NodeNames::find_exact(std::string_view name) const {
-  const NodeId* id = find_in(ids_, lower(name));
-  return id != nullptr ? std::optional(*id) : std::nullopt;
-}
-
-std::optional<NodeId> NodeNames::find(std::string_view name) const {
-  if (const auto exact = find_exact(name)) return exact;
-  if (short_host(name) != name) return find_exact(short_host(name));
-  const std::string prefix = lower(name) + ".";
-  const auto first = ids_.lower_bound(prefix);
-  const auto qualifies = [&](auto entry) { return entry != ids_.end() && entry->first.starts_with(prefix); };
-  return qualifies(first) && !qualifies(std::next(first)) ? std::optional(first->second) : std::nullopt;
-}
-
 bool Host::has_label(const std::string& label) const {
   if (properties.contains(label) || is(label)) return true;
   if (is_pattern(label)) {

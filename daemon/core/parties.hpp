@@ -1,4 +1,4 @@
-// Whom a job belongs to, what the site says of them, and how much they have used.
+// Whom a job belongs to, and what the site says of them.
 #pragma once
 
 #include <array>
@@ -23,30 +23,5 @@ bool preempts(const Ranking& ranking, const Demand& demand);
 bool is_preemptible(const Ranking& ranking, const Demand& demand);
 
 bool is_guest(const Site& site, const Guests& guests, const Demand& demand);
-
-class FairShare {
- public:
-  struct Entry {
-    PastUse past;
-    double slots = 0;
-    std::uint64_t runs = 0;
-  };
-
-  void restore(const PastUses& past);
-  [[nodiscard]] PastUses saved(Seconds memory, Time now) const;
-  void clear();
-
-  /// A run of `slots` starts, or with a negative number, ends.
-  void count(const Ranking& ranking, const std::array<std::string, all_parties.size()>& parties, double slots,
-             Time now);
-  /// Of all that has been used.
-  [[nodiscard]] double percent(Party party, std::string_view name, Seconds memory, Time now) const;
-  [[nodiscard]] std::uint64_t runs(Party party, std::string_view name) const;
-  [[nodiscard]] Names names(Party party) const;
-
- private:
-  /// The empty name of a user counts everybody.
-  std::map<Party, ByName<Entry>> entries_;
-};
 
 }  // namespace oneq

@@ -2,6 +2,7 @@
 
 #include "daemon/core/backlog.hpp"
 #include "daemon/core/demand_pool.hpp"
+#include "daemon/core/fair_share.hpp"
 #include "daemon/core/job_index.hpp"
 #include "daemon/core/ledger.hpp"
 #include "daemon/core/parties.hpp"

@@ -2,7 +2,6 @@
 
 #include <spawn.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -60,12 +59,6 @@ pid_t start_process(const Names& words, const std::vector<int>& streams) {
   if (error != 0) fail("cannot run " + words[0]);
   ::prlimit(child, RLIMIT_NOFILE, &original_open_file_limit(), nullptr);
   return child;
-}
-
-std::pair<Descriptor, Descriptor> socket_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("cannot make a socket pair");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 }  // namespace oneq

@@ -14,6 +14,4 @@ void restore_open_file_limit();
 /// -1 leaves one as it is.
 pid_t start_process(const Names& words, const std::vector<int>& streams);
 
-std::pair<Descriptor, Descriptor> socket_pair();
-
 }  // namespace oneq
