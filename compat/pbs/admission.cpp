@@ -23,16 +23,35 @@ Values ceilings_of(const Site& site, const Queue& queue) {
   return ceilings;
 }
 
-void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
-  const auto has = [&](const char* name) { return resources.contains(name); };
-  const bool shaped = has("nodes") || has("select") || has("procs") || has("ncpus");
-  const auto offer = [&](const std::string& name, const Value& value) {
+/// Resources with their values. Of two with one name the first counts.
+using Offers = std::vector<std::pair<std::string, std::string>>;
+
+/// Adds those that go with what the job has, and marks them as defaults.
+void offer_defaults(const Site& site, const Offers& offers, Description& description) {
+  const auto has = [&](const char* name) { return description.resources.contains(name); };
+  const bool has_tasks = description.extras.contains(extra::task_request);
+  const bool shaped = has_tasks || has("nodes") || has("select") || has("procs") || has("ncpus");
+  for (const auto& [name, text] : offers) {
     const bool is_shape = contains(std::array{"nodes", "select", "procs", "ncpus"}, name);
-    const bool clashes = (is_shape && (shaped || has("select"))) || (has("select") && is_for_chunks(site, name)) ||
-                         (name == "select" && (has("nodes") || has("ncpus") || has("mem")));
-    if (clashes || name == "nodect" || name == "procct") return;
-    resources.try_emplace(name, print_value(value, resource_type(site, name), Notation::pbs));
+    const bool selects = has_tasks || has("select");
+    const bool clashes = (is_shape && (shaped || selects)) || (selects && is_for_chunks(site, name)) ||
+                         (name == "select" && (has("nodes") || has("ncpus") || has("mem"))) ||
+                         (name == "place" && has("nodes")) || (name == "nodes" && has("place"));
+    if (clashes || name == "nodect" || name == "procct") continue;
+    if (description.resources.try_emplace(name, text).second)
+      description.extras[std::string(extra::defaulted)] += name + ",";
+  }
+}
+
+void add_defaults(const Site& site, const Queue& queue, Description& description) {
+  Offers offers;
+  const auto offer = [&](const std::string& name, const Value& value) {
+    offers.emplace_back(name, print_value(value, resource_type(site, name), Notation::pbs));
   };
+  if (queue.routes.value_or(false)) {
+    for (const auto& [name, value] : queue.defaults) offer(name, value);
+    return offer_defaults(site, offers, description);
+  }
   for (const Values* defaults : {&queue.defaults, &site.defaults}) {
     for (const auto& [name, value] : *defaults) {
       // A queue's own neednodes decides which nodes the queue has.
@@ -43,6 +62,7 @@ void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
   for (const auto& [name, value] : ceilings_of(site, queue)) {
     if (resource_type(site, name) == ValueType::duration) offer(name, value);
   }
+  offer_defaults(site, offers, description);
 }
 
 std::optional<Amount> amount_of(const Site& site, const Proposal& job, const std::string& name) {
@@ -148,7 +168,7 @@ void add_chunk_defaults(const Site& site, const Queue& queue, Description& descr
     if (!defaults.empty()) description.extras[std::string(extra::chunk_defaults)] = join_assignments(defaults);
   } else if (description.dialect == Dialect::pbspro) {
     defaults.erase("ncpus");
-    description.resources.merge(defaults);
+    offer_defaults(site, Offers(defaults.begin(), defaults.end()), description);
   }
 }
 
@@ -182,13 +202,12 @@ void enter(Command& command, Proposal& job, const Queue& queue, Names route) {
   check_access(command, queue, job);
   check_kind(queue, job.description);
   check_room(command, queue, job);
+  add_defaults(site, queue, job.description);
   if (!queue.routes.value_or(false)) {
-    add_defaults(site, queue, job.description.resources);
     add_chunk_defaults(site, queue, job.description);
     assess(command, job, queue);
     return check_possible(command, job);
   }
-  for (const auto& [name, value] : queue.defaults) job.description.resources.try_emplace(name, value.text);
   assess(command, job, queue);
   if (!queue.started.value_or(false)) return;  // it is routed when the queue is started
 
@@ -227,11 +246,22 @@ ByName<bool> job_kinds(const Description& description) {
 
 void enqueue(Command& command, Proposal& job, const Queue& queue) { enter(command, job, queue, {}); }
 
-void reassess(Command& command, Proposal& job) {
-  assess(command, job, queue_named(command.site(), job.demand.queue));
-  if (command.state().find_job(job.id)->running.empty() &&
-      !queue_named(command.site(), job.demand.queue).routes.value_or(false))
-    check_possible(command, job);
+Settings take_defaults(Description& description) {
+  Settings taken;
+  for (const std::string& name : split(setting_or(description.extras, extra::defaulted), ","))
+    taken.insert(description.resources.extract(name));
+  description.extras.erase(std::string(extra::defaulted));
+  return taken;
+}
+
+void reassess(Command& command, Proposal& job, const Settings& defaults) {
+  const Site& site = command.site();
+  const Queue& queue = queue_named(site, job.demand.queue);
+  const bool awaits_nodes = command.state().find_job(job.id)->running.empty() && !queue.routes.value_or(false);
+  offer_defaults(site, Offers(defaults.begin(), defaults.end()), job.description);
+  if (awaits_nodes) add_chunk_defaults(site, queue, job.description);
+  assess(command, job, queue);
+  if (awaits_nodes) check_possible(command, job);
 }
 
 }  // namespace oneq::pbs

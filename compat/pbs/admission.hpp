@@ -12,8 +12,11 @@ void enqueue(Command& command, Proposal& job, const Queue& queue);
 /// Which of the types that a queue can disallow a job is of.
 ByName<bool> job_kinds(const Description& description);
 
-/// Works out the demand of a job that stays in its queue.
-void reassess(Command& command, Proposal& job);
+/// Takes out the resources that a job has only by default.
+Settings take_defaults(Description& description);
+
+/// Works out the demand of a job that stays in its queue. It gets back those of its defaults that still suit it.
+void reassess(Command& command, Proposal& job, const Settings& defaults);
 
 /// A job that awaits this one's submission. A `before` dependency then belongs to that job.
 struct Successor {

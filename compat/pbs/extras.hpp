@@ -9,6 +9,7 @@ inline constexpr std::string_view array_request = "job_array_request";
 inline constexpr std::string_view block = "block";
 inline constexpr std::string_view checkpoint = "Checkpoint";
 inline constexpr std::string_view chunk_defaults = "default_chunk";
+inline constexpr std::string_view defaulted = "default_resources";
 inline constexpr std::string_view depend = "depend";
 inline constexpr std::string_view extensions = "x";
 inline constexpr std::string_view fault_tolerant = "fault_tolerant";

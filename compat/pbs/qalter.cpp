@@ -34,6 +34,8 @@ void alter_target(Command& command, const Target& target, const Options& options
   }
   Proposal job = proposal_of(command.backend, before);
   const std::string old_dependencies = setting_or(job.description.extras, extra::depend);
+  const bool asks_anew = options.has("l") || options.has("W") || options.has("n");
+  const Settings defaults = asks_anew ? take_defaults(job.description) : Settings{};
   alter(command, job, flags);
   if (const auto limit = options.value("t")) {
     if (!before.is_array() || !contains(*limit, '%')) refuse("-t takes a new limit for an array, as in -t %5");
@@ -43,7 +45,7 @@ void alter_target(Command& command, const Target& target, const Options& options
   if (options.has("p")) bound_priority(command, job);
   name_output_files(command.site(), job.description, job.id);
   check_staging(job.description);
-  if (options.has("l") || options.has("W") || options.has("n")) reassess(command, job);
+  if (asks_anew) reassess(command, job, defaults);
   const Limits& old = before.demand->request.limits;
   const Limits& now = job.demand.request.limits;
   const auto raised = [](const std::optional<Amount>& from, const std::optional<Amount>& to) {
@@ -79,6 +81,7 @@ void qmove(Command& command, const Options& options) {
         if (!target.job->running.empty()) refuse(Kind::wrong_state, "job {} is running", number(job.id));
         if (job.description.dialect == Dialect::sge)
           refuse("job {} was written for sge; move it with qalter -q", number(job.id));
+        take_defaults(job.description);
         enqueue(command, job,
                 queue_named(command.site(), destination.empty() ? command.site().default_queue : destination));
         amend(command, std::move(job));
