@@ -23,6 +23,15 @@ Values ceilings_of(const Site& site, const Queue& queue) {
   return ceilings;
 }
 
+void respell_resources(const Site& site, Description& description) {
+  for (const auto& [written, text] : Settings(description.resources)) {
+    const std::string name = resource_name(site, written);
+    if (name == written) continue;
+    description.resources.erase(written);
+    description.resources[name] = text;
+  }
+}
+
 /// Resources with their values. Of two with one name the first counts.
 using Offers = std::vector<std::pair<std::string, std::string>>;
 
@@ -244,7 +253,10 @@ ByName<bool> job_kinds(const Description& description) {
           {"job_array", description.array.has_value()}};
 }
 
-void enqueue(Command& command, Proposal& job, const Queue& queue) { enter(command, job, queue, {}); }
+void enqueue(Command& command, Proposal& job, const Queue& queue) {
+  respell_resources(command.site(), job.description);
+  enter(command, job, queue, {});
+}
 
 Settings take_defaults(Description& description) {
   Settings taken;
@@ -258,6 +270,7 @@ void reassess(Command& command, Proposal& job, const Settings& defaults) {
   const Site& site = command.site();
   const Queue& queue = queue_named(site, job.demand.queue);
   const bool awaits_nodes = command.state().find_job(job.id)->running.empty() && !queue.routes.value_or(false);
+  respell_resources(site, job.description);
   offer_defaults(site, Offers(defaults.begin(), defaults.end()), job.description);
   if (awaits_nodes) add_chunk_defaults(site, queue, job.description);
   assess(command, job, queue);

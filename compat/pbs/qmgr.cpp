@@ -3,6 +3,7 @@
 #include "compat/pbs/attributes.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/qmgr_objects.hpp"
+#include "compat/pbs/request.hpp"
 #include "compat/resources.hpp"
 #include "parsers/nodes_file.hpp"
 
@@ -135,7 +136,7 @@ class Manager {
       if (row.guarded) command_.require_manager();
       if (has_control_characters(replace_all(change.value, "\t", " ")))
         refuse("a value cannot hold control characters");
-      Edit edit{site, command_.dialect, change.attribute.substr(row.name.size())};
+      Edit edit{site, command_.dialect, resource_name(site.read(), change.attribute.substr(row.name.size()))};
       // A saved configuration may give each entry of one limit with a plain =.
       const bool adds = change.op == Operator::assign && is_script_ && change.value.starts_with('[') &&
                         !limits_set_.emplace(objects_.subject, change.attribute).second;

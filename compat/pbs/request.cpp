@@ -354,6 +354,10 @@ ValueType resource_type(const Site& site, std::string_view name) {
   refuse_unknown(site, name);
 }
 
+std::string resource_name(const Site& site, const std::string& written) {
+  return find_row(site, written) != nullptr && find_resource(site, written) == nullptr ? lower(written) : written;
+}
+
 bool is_for_chunks(const Site& site, std::string_view name) {
   const Resource* resource = find_resource(site, name);
   if (resource == nullptr) return name == "ncpus" || name == "mem";

@@ -9,6 +9,8 @@ namespace oneq::pbs {
 
 /// Of a resource that PBS or the site knows; refuses any other.
 ValueType resource_type(const Site& site, std::string_view name);
+/// A built-in resource may be written in any case.
+std::string resource_name(const Site& site, const std::string& written);
 Value parse_resource(const Site& site, std::string_view name, std::string_view text);
 
 /// Whether a resource belongs inside `select`, where a job has that.
