@@ -41,7 +41,8 @@ Attribute<Object> field(std::string_view name, bool guarded = false) {
   using Shape = typename Attribute<Object>::Shape;
   Shape shape = Shape::word;
   if constexpr (std::is_same_v<Field, Names>) shape = Shape::list;
-  if constexpr (std::is_same_v<Field, std::optional<std::uint32_t>>) shape = Shape::number;
+  if constexpr (std::is_same_v<Field, std::optional<std::uint32_t>> || std::is_same_v<Field, std::optional<int>>)
+    shape = Shape::number;
   return {name, shape, [](const Object& object, const Site& /*site*/) { return only(text_of((object.*....*Path))); },
           [](Object& object, Edit& edit) {
             Field& target = (object.*....*Path);

@@ -31,14 +31,26 @@ const Attribute<T>& row_for(const AttributeTable<T>& table, const std::string& n
   refuse("Undefined or read-only attribute{}", suggestion(name, names_of(table)));
 }
 
+std::string combined_amount(ValueType type, const std::string& current, const QmgrChange& change) {
+  const Amount by = parse_value(change.value, type, Notation::pbs).amount;
+  const Amount sum = parse_value(current, type, Notation::pbs).amount + (change.op == Operator::add ? by : -by);
+  if (sum < 0 && type != ValueType::integer) refuse("the amount cannot be negative");
+  return print_value({sum, fmt::format("{}", sum)}, type, Notation::pbs);
+}
+
 /// The whole new value that `+=` or `-=` leads to.
 template <class T>
-std::string combined(const Attribute<T>& row, const std::string& current, const QmgrChange& change) {
+std::string combined(const Attribute<T>& row, const Edit& edit, const std::string& current, const QmgrChange& change) {
   using Shape = typename Attribute<T>::Shape;
-  if (row.shape == Shape::word) refuse("+= and -= are for lists and numbers");
-  if (row.shape == Shape::number) {
-    const std::int64_t by = parse_count(change.value);
-    return std::to_string(parse_count(current.empty() ? "0" : current) + (change.op == Operator::add ? by : -by));
+  if (row.shape == Shape::number) return combined_amount(ValueType::integer, current.empty() ? "0" : current, change);
+  const Resource* resource = find_resource(edit.site.read(), edit.member);
+  const bool holds_list = resource != nullptr && setting_or(resource->options, "pbs type") == "string_array";
+  if (row.shape == Shape::word && !holds_list) {
+    const ValueType type = edit.member.empty() ? ValueType::text : resource_type(edit.site.read(), edit.member);
+    if (type == ValueType::text || type == ValueType::host || type == ValueType::boolean)
+      refuse("+= and -= are for lists and numbers");
+    if (current.empty()) refuse("it has no value to change; give it one with =");
+    return combined_amount(type, current, change);
   }
   const bool are_limits = change.value.starts_with('[');
   if (are_limits && change.op != Operator::remove) return current + "," + change.value;
@@ -131,6 +143,12 @@ class Manager {
 
   template <class T>
   void edit(const AttributeTable<T>& table, T& object, SiteEdit& site, const QmgrChange& change) {
+    const Attribute<T>* family = find_named(table, lower(change.attribute) + ".");
+    if (family != nullptr && change.op == Operator::none) {
+      for (const auto& [member, text] : family->read(object, site.read()))
+        edit(table, object, site, {std::string(family->name) + member});
+      return;
+    }
     at_place(change.attribute, [&] {
       const Attribute<T>& row = row_for(table, change.attribute);
       if (row.guarded) command_.require_manager();
@@ -141,8 +159,10 @@ class Manager {
       const bool adds = change.op == Operator::assign && is_script_ && change.value.starts_with('[') &&
                         !limits_set_.emplace(objects_.subject, change.attribute).second;
       if (change.op == Operator::assign) edit.text = change.value;
-      if (adds || change.op == Operator::add || change.op == Operator::remove)
-        edit.text = combined(row, setting_or(row.read(object, site.read()), edit.member), change);
+      if (adds || change.op == Operator::add || change.op == Operator::remove) {
+        edit.text = combined(row, edit, setting_or(row.read(object, site.read()), edit.member), change);
+        if (edit.text->empty()) edit.text.reset();
+      }
       row.write(object, edit);
       if (row.inert) command_.advise(change.attribute + " is kept, and has no effect in oneq");
     });
