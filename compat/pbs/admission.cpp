@@ -6,6 +6,7 @@
 #include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/reserving.hpp"
+#include "compat/resources.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -79,6 +80,10 @@ std::optional<Amount> amount_of(const Site& site, const Proposal& job, const std
   if (name == "nodect" || name == "nodes")
     return job.description.resources.contains("procs") ? 1 : request.least_pieces();
   if (name == "procct" || name == "ncpus") return request.least_slots();
+  if (name == "mpiprocs") {
+    const Settings listed = listed_resources(site, job.description, request, job.description.dialect);
+    if (const std::string* ranks = find_in(listed, name)) return parse_real(*ranks);
+  }
   Amount total = 0;
   for (const Chunk& chunk : request.chunks) {
     if (const Amount* each = find_in(chunk.consumes, name)) total += chunk.least * *each;
@@ -94,18 +99,23 @@ void check_limits(const Site& site, const Queue& queue, Proposal& job) {
   const auto text = [&](const std::string& name, const Value& value) {
     return print_value(value, resource_type(site, name), Notation::pbs);
   };
+  // Sites route by a string resource of their own, with one word as both its minimum and its maximum.
+  const auto word = [&](const std::string& name, const Value& bound) {
+    const Resource* own = find_resource(site, name);
+    return own != nullptr && own->type == ValueType::text ? setting_or(job.description.resources, name, bound.text)
+                                                          : bound.text;
+  };
   for (const auto& [name, most] : ceilings_of(site, queue)) {
-    if (resource_type(site, name) == ValueType::text && name != "nodes") continue;
     const std::optional<Amount> amount = amount_of(site, job, name);
     const bool endless = amount == 0 && most.amount > 0 && resource_type(site, name) != ValueType::integer;
-    if (amount > most.amount || endless)
+    if (amount > most.amount || endless || word(name, most) > most.text)
       refuse(Kind::impossible, "queue {} allows at most {}={}", queue.name, name, text(name, most));
     std::optional<Amount>& memory = job.demand.request.limits.memory;
     if ((name == "mem" || name == "vmem") && !memory) memory = most.amount;
   }
   for (const auto& [name, least] : queue.minimum) {
     const std::optional<Amount> amount = amount_of(site, job, name);
-    if (amount && *amount < least.amount)
+    if ((amount && *amount < least.amount) || word(name, least) < least.text)
       refuse(Kind::impossible, "queue {} takes only jobs with at least {}={}", queue.name, name, text(name, least));
   }
 }
@@ -148,6 +158,9 @@ void check_kind(const Queue& queue, const Description& description) {
     if (const bool* is = find_in(kinds, kind); is != nullptr && *is)
       refuse(Kind::forbidden, "queue {} takes no {} jobs", queue.name, kind);
   }
+  const std::string most = queue.option("max_array_size");
+  if (description.array && !most.empty() && description.array->tasks.size() > parse_count(most))
+    refuse(Kind::impossible, "the max_array_size of queue {} is {}", queue.name, most);
 }
 
 /// A job stays within one set of the nodes that have the same value, unless no set could ever hold it.

@@ -363,6 +363,7 @@ const AttributeTable<Queue>& queue_attributes() {
         option<Queue>("acl_group_sloppy", Form::flag, true),
         capacity_family<Queue>([](Queue& queue) -> Values& { return queue.resources.value; }),
         disallowed_types(),
+        option<Queue>("max_array_size", Form::count),
         option<Queue>("kill_delay", Form::count),
         field<Queue, &Queue::ceilings, &RunCeilings::per_user>("max_user_run"),
         field<Queue, &Queue::ceilings, &RunCeilings::per_group>("max_group_run"),
