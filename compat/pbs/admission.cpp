@@ -146,8 +146,10 @@ void check_access(const Command& command, const Queue& queue, const Proposal& jo
     refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
   }
   const AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
-  if (hosts.enabled == true &&
-      std::ranges::none_of(hosts.entries, [&](const std::string& host) { return host_matches(host, origin); })) {
+  const auto entry = std::ranges::find_if(hosts.entries, [&](const std::string& host) {
+    return host_matches(host.substr(host.starts_with('+') || host.starts_with('-') ? 1 : 0), origin);
+  });
+  if (hosts.enabled == true && (entry == hosts.entries.end() || entry->starts_with('-'))) {
     refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, origin);
   }
 }

@@ -134,7 +134,7 @@ Row steering_hosts(Row row) {
     const bool steered = steers();
     write(queue, edit);
     if (steers() || steered)
-      queue.hosts = steers() ? std::optional(split(queue.option("acl_hosts"), ",")) : std::nullopt;
+      queue.hosts = steers() ? std::optional(split(queue.option("acl_hosts"), ",+")) : std::nullopt;
   };
   return row;
 }
