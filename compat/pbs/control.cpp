@@ -63,10 +63,14 @@ void qdel(Command& command, const Options& options) {
   Options live = options;
   if (options.has("x")) {
     std::erase_if(live.operands, [&](const std::string& operand) {
-      const Target target = find_target(command, operand);
-      command.require_control_of(*target.job);
-      if (target.job->ended) command.backend.store().forget(target.job->id);
-      return target.job->ended.has_value();
+      bool is_live = false;
+      reporting(command, [&] {
+        const Target target = find_target(command, operand);
+        command.require_control_of(*target.job);
+        is_live = !target.job->ended;
+        if (!is_live) command.backend.store().forget(target.job->id);
+      });
+      return !is_live;
     });
     if (live.operands.empty() && !options.operands.empty()) return;
   }
@@ -151,11 +155,13 @@ void switch_queues(Command& command, const Options& options) {
   const auto attribute = name == "qstart" || name == "qstop" ? &Queue::started : &Queue::enabled;
   command.change_site([&](Site& site) {
     for (const std::string& destination : options.operands) {
-      const std::string given = queue_in_destination(site, destination);
-      for (Queue& queue : site.queues) {
-        if (given.empty() || &queue == &queue_named(site, given))
-          queue.*attribute = name == "qstart" || name == "qenable";
-      }
+      reporting(command, [&] {
+        const std::string given = queue_in_destination(site, destination);
+        for (Queue& queue : site.queues) {
+          if (given.empty() || &queue == &queue_named(site, given))
+            queue.*attribute = name == "qstart" || name == "qenable";
+        }
+      });
     }
   });
 }

@@ -16,7 +16,9 @@ void set_holds(Command& command, const Target& target, const std::string& letter
   const IndexSet tasks = target.tasks();
   for (const auto& [letter, hold] : {std::pair('s', Hold::system), {'o', Hold::operators}, {'u', Hold::user}}) {
     const bool on = contains(letters, letter);
-    if (on == target.job->has_hold(hold, tasks.front())) continue;
+    const IndexSet* all_held = find_in(target.job->holds, hold);
+    const IndexSet held = all_held != nullptr ? tasks & *all_held : IndexSet{};
+    if (on ? (tasks - held).empty() : held.empty()) continue;
     command.require_right_to(hold);
     command.backend.apply(event::SetHold{id, tasks, hold, on});
   }
