@@ -125,7 +125,8 @@ QmgrCommand interpret(const std::vector<Items>& lists) {
   }
   for (; list != lists.end(); ++list) {
     // PBS Pro prints these without quotes.
-    if (assigns && !command.changes.empty() && command.changes.back().attribute == "default_qsub_arguments") {
+    if (assigns && !command.changes.empty() &&
+        contains(std::array{"default_qsub_arguments", "license_count"}, command.changes.back().attribute)) {
       Names items;
       for (const QmgrChange& item : *list)
         items.push_back(item.attribute + (item.op == Operator::none ? "" : "=" + item.value));

@@ -10,7 +10,8 @@ inline constexpr std::string_view words =
     "pbs_license_linger_time pbs_license_info power_provisioning python_restart_max_hooks "
     "python_restart_max_objects python_restart_min_interval rpp_retry rpp_highwater rpp_max_pkt_check "
     "jobscript_max_size reserve_retry_time reserve_retry_init resv_post_processing_time job_requeue_timeout "
-    "acl_host_moms_enable mailer server_name default_node node_suffix checkpoint_dir lock_file default_gpu_mode";
+    "acl_host_moms_enable mailer server_name default_node node_suffix checkpoint_dir lock_file default_gpu_mode "
+    "license_count";
 
 inline constexpr std::string_view lists = "acl_hosts authorized_users dont_write_nodes_file";
 
@@ -26,6 +27,6 @@ inline constexpr std::string_view flags =
     "acl_host_enable no_mail_force allow_proxy_user auto_node_np poll_jobs mom_job_sync job_nanny down_on_error "
     "node_pack moab_array_compatible record_job_info record_job_script use_jobs_subdirs display_job_server_suffix "
     "disable_server_id_check copy_on_rerun note_append_on_error pass_cpu_clock ghost_array_recovery cgroup_per_task "
-    "legacy_vmem job_history_enable disable_automatic_requeue";
+    "legacy_vmem job_history_enable disable_automatic_requeue owner_purge interactive_jobs_can_roam";
 
 }  // namespace oneq::pbs::inert

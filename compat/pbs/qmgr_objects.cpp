@@ -114,7 +114,11 @@ void QmgrObjects::print(const QmgrCommand& given, const Names& names) {
   if (!everything) return;
   // What a new server has and this one lacks.
   if (!site.options.contains(setting::keep_completed)) command_.out("unset server keep_completed\n");
-  if (find_named(site.queues, site.first_queue) == nullptr) command_.out("delete queue {}\n", site.first_queue);
+  if (find_named(site.queues, site.first_queue) == nullptr) {
+    command_.out("delete queue {}\n", site.first_queue);
+  } else if (site.default_queue.empty()) {
+    command_.out("unset server default_queue\n");
+  }
 }
 
 }  // namespace oneq::pbs
