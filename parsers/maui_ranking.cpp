@@ -108,9 +108,11 @@ bool MauiRanking::set_standing(Party party, const std::string& name, const std::
   } else {
     const Names flags = split(upper(text), ",:");
     const bool can_have_them = party == Party::service || party == Party::queue;
-    standing.preempts = can_have_them && contains(flags, "PREEMPTOR");
-    standing.preemptible = can_have_them && contains(flags, "PREEMPTEE");
-    return flags.size() == static_cast<std::size_t>(standing.preempts) + static_cast<std::size_t>(standing.preemptible);
+    const bool preempts = can_have_them && contains(flags, "PREEMPTOR");
+    const bool preemptible = can_have_them && contains(flags, "PREEMPTEE");
+    standing.preempts = standing.preempts || preempts;
+    standing.preemptible = standing.preemptible || preemptible;
+    return flags.size() == static_cast<std::size_t>(preempts) + static_cast<std::size_t>(preemptible);
   }
   return true;
 }
