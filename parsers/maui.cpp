@@ -65,6 +65,7 @@ constexpr std::array unsupported_keys{"*WEIGHT",
                                       "TASKDISTRIBUTIONPOLICY",
                                       "NOTIFICATIONPROGRAM",
                                       "USAGE*",
+                                      "ENFORCERESOURCELIMITS",
                                       "IGNORE*"};
 
 template <class T>
@@ -89,6 +90,11 @@ class MauiReader {
   MauiFile finish() {
     Policy& policy = file_.policy;
     ranking_.finish(policy);
+    for (const auto& [name, place] : reservation_places_) {
+      place_ = place;
+      if (find_named(policy.standing_reservations, name) == nullptr)
+        unsupported(fmt::format("SRCFG[{}] without HOSTLIST or TASKCOUNT", name));
+    }
     if (!sets_on_) policy.sets.by = SetChoice::By::nothing;
     if (sets_on_ && policy.sets.by == SetChoice::By::nothing) policy.sets.by = SetChoice::By::label;
     if (set_rank_ && !first_of_) policy.sets.rank = *set_rank_;
@@ -149,11 +155,9 @@ class MauiReader {
   [[nodiscard]] bool subject_is_default() const { return upper(subject_) == "DEFAULT"; }
 
   void add_limit(RuleFilter Rule::*subject, const std::string& attribute, std::string_view text) {
-    static const ByName<std::string_view> resources{{"MAXJOB", counted::jobs},
-                                                    {"MAXJOBPERUSER", counted::jobs},
-                                                    {"MAXPROC", counted::slots},
-                                                    {"MAXPROCPERUSER", counted::slots},
-                                                    {"MAXNODE", counted::nodes}};
+    static const ByName<std::string_view> resources{{"MAXJOB", counted::jobs},   {"MAXJOBPERUSER", counted::jobs},
+                                                    {"MAXPROC", counted::slots}, {"MAXPROCPERUSER", counted::slots},
+                                                    {"MAXNODE", counted::nodes}, {"MAXNODEPERUSER", counted::nodes}};
     const std::string_view* resource = find_in(resources, attribute);
     if (resource == nullptr) return unsupported(key_ + " " + attribute);
     // "soft,hard": the soft limit gives way whenever nothing else can run, so the hard one is the ceiling.
@@ -218,6 +222,7 @@ class MauiReader {
   MauiFile file_{.policy = {.sets = {.rank = SetChoice::Rank::most_even, .lapses_after = Seconds{0}}}};
   ByName<RuleSet> limits_;
   MauiRanking ranking_;
+  Settings reservation_places_;
   bool sets_on_ = false;
   bool first_of_ = false;
   bool sets_optional_ = true;
@@ -278,6 +283,7 @@ const ByName<MauiReader::Handler>& MauiReader::handlers() {
       {"QOSCFG", [](MauiReader& in) { in.configure(Party::service, &Rule::services); }},
       {"SRCFG",
        [](MauiReader& in) {
+         in.reservation_places_.try_emplace(in.subject_, in.place_);
          in.for_each_attribute([&](const std::string& name, std::string_view text) {
            if (!in.ranking_.set_reservation(in.subject_, name, text)) in.unsupported("SRCFG " + name);
          });

@@ -145,8 +145,8 @@ bool MauiRanking::set_reservation(const std::string& name, const std::string& at
     (attribute == "STARTTIME" ? reservation.from : reservation.until) = duration_of(text);
     if (duration_of(text) > std::chrono::days{7}) refuse("{} is more than a week", text);
   } else if (attribute == "PERIOD") {
-    require_one_of(upper(text), {"DAY", "WEEK", "INFINITY"});
-    reservation.is_permanent = upper(text) == "INFINITY";
+    require_one_of(upper(text), {"DAY", "WEEK", "INFINITY", "INFINITE"});
+    reservation.is_permanent = upper(text).starts_with("INFINIT");
     if (upper(text) == "WEEK") add_once(weekly_reservations_, name);
   } else {
     // A week ahead is always reserved, and reserved resources are always dedicated.
