@@ -108,9 +108,11 @@ bool MauiRanking::set_standing(Party party, const std::string& name, const std::
   } else {
     const Names flags = split(upper(text), ",:");
     const bool can_have_them = party == Party::service || party == Party::queue;
-    standing.preempts = can_have_them && contains(flags, "PREEMPTOR");
-    standing.preemptible = can_have_them && contains(flags, "PREEMPTEE");
-    return flags.size() == static_cast<std::size_t>(standing.preempts) + static_cast<std::size_t>(standing.preemptible);
+    const bool preempts = can_have_them && contains(flags, "PREEMPTOR");
+    const bool preemptible = can_have_them && contains(flags, "PREEMPTEE");
+    standing.preempts = standing.preempts || preempts;
+    standing.preemptible = standing.preemptible || preemptible;
+    return flags.size() == static_cast<std::size_t>(preempts) + static_cast<std::size_t>(preemptible);
   }
   return true;
 }
@@ -143,8 +145,8 @@ bool MauiRanking::set_reservation(const std::string& name, const std::string& at
     (attribute == "STARTTIME" ? reservation.from : reservation.until) = duration_of(text);
     if (duration_of(text) > std::chrono::days{7}) refuse("{} is more than a week", text);
   } else if (attribute == "PERIOD") {
-    require_one_of(upper(text), {"DAY", "WEEK", "INFINITY"});
-    reservation.is_permanent = upper(text) == "INFINITY";
+    require_one_of(upper(text), {"DAY", "WEEK", "INFINITY", "INFINITE"});
+    reservation.is_permanent = upper(text).starts_with("INFINIT");
     if (upper(text) == "WEEK") add_once(weekly_reservations_, name);
   } else {
     // A week ahead is always reserved, and reserved resources are always dedicated.

@@ -6,6 +6,7 @@
 #include "compat/pbs/limits.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/reserving.hpp"
+#include "compat/resources.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -23,16 +24,44 @@ Values ceilings_of(const Site& site, const Queue& queue) {
   return ceilings;
 }
 
-void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
-  const auto has = [&](const char* name) { return resources.contains(name); };
-  const bool shaped = has("nodes") || has("select") || has("procs") || has("ncpus");
-  const auto offer = [&](const std::string& name, const Value& value) {
+void respell_resources(const Site& site, Description& description) {
+  for (const auto& [written, text] : Settings(description.resources)) {
+    const std::string name = resource_name(site, written);
+    if (name == written) continue;
+    description.resources.erase(written);
+    description.resources[name] = text;
+  }
+}
+
+/// Resources with their values. Of two with one name the first counts.
+using Offers = std::vector<std::pair<std::string, std::string>>;
+
+/// Adds those that go with what the job has, and marks them as defaults.
+void offer_defaults(const Site& site, const Offers& offers, Description& description) {
+  const auto has = [&](const char* name) { return description.resources.contains(name); };
+  const bool has_tasks = description.extras.contains(extra::task_request);
+  const bool shaped = has_tasks || has("nodes") || has("select") || has("procs") || has("ncpus");
+  for (const auto& [name, text] : offers) {
     const bool is_shape = contains(std::array{"nodes", "select", "procs", "ncpus"}, name);
-    const bool clashes = (is_shape && (shaped || has("select"))) || (has("select") && is_for_chunks(site, name)) ||
-                         (name == "select" && (has("nodes") || has("ncpus") || has("mem")));
-    if (clashes || name == "nodect" || name == "procct") return;
-    resources.try_emplace(name, print_value(value, resource_type(site, name), Notation::pbs));
+    const bool selects = has_tasks || has("select");
+    const bool clashes = (is_shape && (shaped || selects)) || (selects && is_for_chunks(site, name)) ||
+                         (name == "select" && (has("nodes") || has("ncpus") || has("mem"))) ||
+                         (name == "place" && has("nodes")) || (name == "nodes" && has("place"));
+    if (clashes || name == "nodect" || name == "procct") continue;
+    if (description.resources.try_emplace(name, text).second)
+      description.extras[std::string(extra::defaulted)] += name + ",";
+  }
+}
+
+void add_defaults(const Site& site, const Queue& queue, Description& description) {
+  Offers offers;
+  const auto offer = [&](const std::string& name, const Value& value) {
+    offers.emplace_back(name, print_value(value, resource_type(site, name), Notation::pbs));
   };
+  if (queue.routes.value_or(false)) {
+    for (const auto& [name, value] : queue.defaults) offer(name, value);
+    return offer_defaults(site, offers, description);
+  }
   for (const Values* defaults : {&queue.defaults, &site.defaults}) {
     for (const auto& [name, value] : *defaults) {
       // A queue's own neednodes decides which nodes the queue has.
@@ -43,6 +72,7 @@ void add_defaults(const Site& site, const Queue& queue, Settings& resources) {
   for (const auto& [name, value] : ceilings_of(site, queue)) {
     if (resource_type(site, name) == ValueType::duration) offer(name, value);
   }
+  offer_defaults(site, offers, description);
 }
 
 std::optional<Amount> amount_of(const Site& site, const Proposal& job, const std::string& name) {
@@ -50,6 +80,10 @@ std::optional<Amount> amount_of(const Site& site, const Proposal& job, const std
   if (name == "nodect" || name == "nodes")
     return job.description.resources.contains("procs") ? 1 : request.least_pieces();
   if (name == "procct" || name == "ncpus") return request.least_slots();
+  if (name == "mpiprocs") {
+    const Settings listed = listed_resources(site, job.description, request, job.description.dialect);
+    if (const std::string* ranks = find_in(listed, name)) return parse_real(*ranks);
+  }
   Amount total = 0;
   for (const Chunk& chunk : request.chunks) {
     if (const Amount* each = find_in(chunk.consumes, name)) total += chunk.least * *each;
@@ -65,18 +99,23 @@ void check_limits(const Site& site, const Queue& queue, Proposal& job) {
   const auto text = [&](const std::string& name, const Value& value) {
     return print_value(value, resource_type(site, name), Notation::pbs);
   };
+  // Sites route by a string resource of their own, with one word as both its minimum and its maximum.
+  const auto word = [&](const std::string& name, const Value& bound) {
+    const Resource* own = find_resource(site, name);
+    return own != nullptr && own->type == ValueType::text ? setting_or(job.description.resources, name, bound.text)
+                                                          : bound.text;
+  };
   for (const auto& [name, most] : ceilings_of(site, queue)) {
-    if (resource_type(site, name) == ValueType::text && name != "nodes") continue;
     const std::optional<Amount> amount = amount_of(site, job, name);
     const bool endless = amount == 0 && most.amount > 0 && resource_type(site, name) != ValueType::integer;
-    if (amount > most.amount || endless)
+    if (amount > most.amount || endless || word(name, most) > most.text)
       refuse(Kind::impossible, "queue {} allows at most {}={}", queue.name, name, text(name, most));
     std::optional<Amount>& memory = job.demand.request.limits.memory;
     if ((name == "mem" || name == "vmem") && !memory) memory = most.amount;
   }
   for (const auto& [name, least] : queue.minimum) {
     const std::optional<Amount> amount = amount_of(site, job, name);
-    if (amount && *amount < least.amount)
+    if ((amount && *amount < least.amount) || word(name, least) < least.text)
       refuse(Kind::impossible, "queue {} takes only jobs with at least {}={}", queue.name, name, text(name, least));
   }
 }
@@ -107,8 +146,10 @@ void check_access(const Command& command, const Queue& queue, const Proposal& jo
     refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
   }
   const AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
-  if (hosts.enabled == true &&
-      std::ranges::none_of(hosts.entries, [&](const std::string& host) { return host_matches(host, origin); })) {
+  const auto entry = std::ranges::find_if(hosts.entries, [&](const std::string& host) {
+    return host_matches(host.substr(host.starts_with('+') || host.starts_with('-') ? 1 : 0), origin);
+  });
+  if (hosts.enabled == true && (entry == hosts.entries.end() || entry->starts_with('-'))) {
     refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, origin);
   }
 }
@@ -119,6 +160,9 @@ void check_kind(const Queue& queue, const Description& description) {
     if (const bool* is = find_in(kinds, kind); is != nullptr && *is)
       refuse(Kind::forbidden, "queue {} takes no {} jobs", queue.name, kind);
   }
+  const std::string most = queue.option("max_array_size");
+  if (description.array && !most.empty() && description.array->tasks.size() > parse_count(most))
+    refuse(Kind::impossible, "the max_array_size of queue {} is {}", queue.name, most);
 }
 
 /// A job stays within one set of the nodes that have the same value, unless no set could ever hold it.
@@ -148,7 +192,7 @@ void add_chunk_defaults(const Site& site, const Queue& queue, Description& descr
     if (!defaults.empty()) description.extras[std::string(extra::chunk_defaults)] = join_assignments(defaults);
   } else if (description.dialect == Dialect::pbspro) {
     defaults.erase("ncpus");
-    description.resources.merge(defaults);
+    offer_defaults(site, Offers(defaults.begin(), defaults.end()), description);
   }
 }
 
@@ -182,13 +226,12 @@ void enter(Command& command, Proposal& job, const Queue& queue, Names route) {
   check_access(command, queue, job);
   check_kind(queue, job.description);
   check_room(command, queue, job);
+  add_defaults(site, queue, job.description);
   if (!queue.routes.value_or(false)) {
-    add_defaults(site, queue, job.description.resources);
     add_chunk_defaults(site, queue, job.description);
     assess(command, job, queue);
     return check_possible(command, job);
   }
-  for (const auto& [name, value] : queue.defaults) job.description.resources.try_emplace(name, value.text);
   assess(command, job, queue);
   if (!queue.started.value_or(false)) return;  // it is routed when the queue is started
 
@@ -225,13 +268,28 @@ ByName<bool> job_kinds(const Description& description) {
           {"job_array", description.array.has_value()}};
 }
 
-void enqueue(Command& command, Proposal& job, const Queue& queue) { enter(command, job, queue, {}); }
+void enqueue(Command& command, Proposal& job, const Queue& queue) {
+  respell_resources(command.site(), job.description);
+  enter(command, job, queue, {});
+}
 
-void reassess(Command& command, Proposal& job) {
-  assess(command, job, queue_named(command.site(), job.demand.queue));
-  if (command.state().find_job(job.id)->running.empty() &&
-      !queue_named(command.site(), job.demand.queue).routes.value_or(false))
-    check_possible(command, job);
+Settings take_defaults(Description& description) {
+  Settings taken;
+  for (const std::string& name : split(setting_or(description.extras, extra::defaulted), ","))
+    taken.insert(description.resources.extract(name));
+  description.extras.erase(std::string(extra::defaulted));
+  return taken;
+}
+
+void reassess(Command& command, Proposal& job, const Settings& defaults) {
+  const Site& site = command.site();
+  const Queue& queue = queue_named(site, job.demand.queue);
+  const bool awaits_nodes = command.state().find_job(job.id)->running.empty() && !queue.routes.value_or(false);
+  respell_resources(site, job.description);
+  offer_defaults(site, Offers(defaults.begin(), defaults.end()), job.description);
+  if (awaits_nodes) add_chunk_defaults(site, queue, job.description);
+  assess(command, job, queue);
+  if (awaits_nodes) check_possible(command, job);
 }
 
 }  // namespace oneq::pbs
