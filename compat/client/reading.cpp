@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "base/folders.hpp"
 #include "base/system.hpp"
@@ -107,7 +108,9 @@ class Reading {
 
     start_draft();
     apply_defaults();
+    queues_are_inherited_ = true;
     apply_directives(name, command_line.value("C"));
+    queues_are_inherited_ = true;
     apply(command_line, "");
     if (dialect_ == Dialect::sge && draft_.job.interactive) check_interactive(command_line);
     Description& job = draft_.job;
@@ -156,6 +159,7 @@ class Reading {
         if (depth == max_option_file_depth) refuse("-@ files may nest at most {} deep", depth);
         apply_file(read_file(option.values[0]), option.values[0], depth + 1);
       } else {
+        if (option.name == "q" && std::exchange(queues_are_inherited_, false)) forget_grid_queues();
         at_place(place, [&] { apply_job_flag(draft_, option); });
         note(option, place.empty() ? "the command line" : place);
       }
@@ -163,10 +167,18 @@ class Reading {
     draft_.soft = false;
   }
 
+  /// Grid Engine's `-q` adds up within the defaults, the script or the command line, but each replaces those before it.
+  void forget_grid_queues() {
+    if (dialect_ != Dialect::sge) return;
+    for (const std::string_view key : {sge::extra::queues, sge::extra::soft_queues})
+      draft_.job.extras.erase(std::string(key));
+    std::erase_if(settings_, [](const GivenSetting& earlier) { return earlier.name == "q"; });
+  }
+
   void note(const Option& option, const std::string& place) {
     const auto stand = [&](const std::string& name, const std::string& text) {
       const bool adds_up = contains(std::array{"v", "W", "hold_jid", "ac", "soft", "hard", "L"}, name) ||
-                           (name == "q" && dialect_ == Dialect::sge);
+                           ((name == "q" || name == "M") && dialect_ == Dialect::sge);
       if (!adds_up) std::erase_if(settings_, [&](const GivenSetting& earlier) { return earlier.name == name; });
       settings_.push_back({name, std::string(trim(text)), place});
     };
@@ -329,6 +341,7 @@ class Reading {
   bool has_directives_ = false;
   bool typical_ = true;
   bool filtered_ = false;
+  bool queues_are_inherited_ = false;
 };
 
 /// A submission as each dialect would read it, for as many as it takes to choose one.

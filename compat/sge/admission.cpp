@@ -80,8 +80,10 @@ void interpret(Command& command, Proposal& job) {
   const Site& site = command.site();
   Description& description = job.description;
   settle_project(site, job);
-  normalise_resources(site, description.resources);
-  normalise_resources(site, description.soft_resources);
+  const Names order = split(setting_or(description.extras, extra::resource_order), ",");
+  description.extras.erase(std::string(extra::resource_order));
+  normalise_resources(site, description.resources, order);
+  normalise_resources(site, description.soft_resources, order);
   job.demand.request = make_request(command.layout(), description);
   set_standing(command, job);
   const std::string host = setting_or(description.resources, "hostname", "*");

@@ -292,11 +292,16 @@ std::string quota_resource_name(const std::string& counted_name) {
   return counted_name == counted::memory ? "h_vmem" : counted_name == counted::gpus ? "gpu" : counted_name;
 }
 
-void normalise_resources(const Site& site, Settings& resources) {
-  for (auto& [name, text] : std::exchange(resources, {})) {
+void normalise_resources(const Site& site, Settings& resources, const Names& order) {
+  std::vector<std::pair<std::string, std::string>> written(resources.begin(), resources.end());
+  for (const std::string& name : order) {
+    if (const std::string* text = find_in(resources, name)) written.emplace_back(name, *text);
+  }
+  resources.clear();
+  for (const auto& [name, text] : written) {
     const Resource* complex = find_complex(site, name);
     const bool is_time = complex != nullptr && complex->type == ValueType::duration && upper(text) != "INFINITY";
-    const auto seconds = [&, written = text] { return fmt::format("{:.0f}", parse_duration(written, Notation::grid)); };
+    const auto seconds = [&, time = text] { return fmt::format("{:.0f}", parse_duration(time, Notation::grid)); };
     resources[complex != nullptr ? complex->name : name] = is_time ? at_place(name, seconds) : text;
   }
 }

@@ -34,7 +34,8 @@ std::string counted_as(const Site& site, std::string_view name);
 std::string quota_resource_name(const std::string& counted_name);
 
 /// Gives the resources their full names, and times in seconds, as Grid Engine echoes them.
-void normalise_resources(const Site& site, Settings& resources);
+/// Of a name and its shortcut, the later in `order` wins.
+void normalise_resources(const Site& site, Settings& resources, const Names& order = {});
 Request make_request(const Layout& layout, const Description& description);
 Condition queue_condition(const Site& site, std::string_view list);
 /// `-l` as a filter on places, for listings.

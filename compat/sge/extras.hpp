@@ -30,5 +30,7 @@ inline constexpr std::string_view use_shell = "shell";
 inline constexpr std::string_view validation = "w";
 inline constexpr std::string_view verbose = "verbose";
 inline constexpr std::string_view verify = "verify";
+/// The names in `-l` as they came, until the server has resolved their shortcuts.
+inline constexpr std::string_view resource_order = "resource_order";
 
 }  // namespace oneq::sge::extra

@@ -29,7 +29,9 @@ void add_to_list(Draft& draft, const Names& values) {
 }
 
 void resources(Draft& draft, const Names& values) {
+  if (values[0].empty()) return;  // qalter -l '' leaves no request
   for (const auto& [name, value] : parse_assignments(values[0])) {
+    append(draft, extra::resource_order, name);
     (draft.soft ? draft.job.soft_resources : draft.job.resources)[name] = value.value_or("TRUE");
   }
 }
@@ -85,6 +87,12 @@ void mail_points(Draft& draft, const Names& values) {
   std::ranges::sort(draft.job.mail_points);
 }
 
+void mail_users(Draft& draft, const Names& values) {
+  Names users = split(draft.job.mail_users, ",");
+  for (const std::string& user : split(values[0], ",")) add_once(users, user);
+  draft.job.mail_users = join(users, ",");
+}
+
 constexpr bool fixed = false;
 
 constexpr std::array flags{
@@ -135,7 +143,7 @@ constexpr std::array flags{
             fixed},
     JobFlag{"l:", sge_only, resources},
     JobFlag{"m:", sge_only, mail_points},
-    JobFlag{"M:", sge_only, flag::text<&Description::mail_users>},
+    JobFlag{"M:", sge_only, mail_users},
     JobFlag{"masterq:", sge_only, add_to_list<extra::master_queues>},
     JobFlag{"N:", sge_only, name},
     JobFlag{"noshell", sge_only, [](Draft& draft, const Names& /*values*/) { keep<extra::use_shell>(draft, {"n"}); },

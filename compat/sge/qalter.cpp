@@ -57,6 +57,8 @@ Proposal with_flags(Command& command, const Job& before, const std::vector<Optio
     soft = option.name == "soft" || (soft && option.name != "hard");
     if (option.name == "l") (soft ? description.soft_resources : description.resources).clear();
     if (option.name == "q") description.extras.erase(std::string(soft ? extra::soft_queues : extra::queues));
+    if (option.name == "m") description.mail_points.clear();
+    if (option.name == "M") description.mail_users.clear();
     if (option.name == "masterq" || option.name.starts_with("hold_jid")) description.extras.erase(option.name);
   }
   alter(command, job, flags);
