@@ -40,7 +40,12 @@ std::vector<Selection> select_jobs(const Command& command, const std::string& wo
     const Job* job = command.state().find_job(*id);
     if (job == nullptr) return selected;
     selected.push_back({*id});
-    if (range.empty() || range == command.site().server_name || !job->outline.array) return selected;
+    if (range.empty() || range == command.site().server_name) return selected;
+    if (!job->outline.array) {
+      // A job that is no array counts as task 1.
+      if (is_number(range.substr(0, 1)) && parse_array(range).array.tasks_in({1, 1}).empty()) selected.clear();
+      return selected;
+    }
     selected.back().tasks = job->outline.array->tasks_among(parse_array(range).array) & job->unfinished();
     return selected.back().tasks->empty() ? std::vector<Selection>{} : selected;
   }
