@@ -1,6 +1,5 @@
 #include "compat/flags.hpp"
 #include "compat/sge/commands.hpp"
-#include "compat/sge/complexes.hpp"
 #include "compat/sge/places.hpp"
 #include "parsers/requests.hpp"
 
@@ -62,9 +61,7 @@ void requeue_jobs_in(Command& command, const std::vector<const Instance*>& insta
 
 void modify_queues(Command& command, const std::string& word, const std::string& action, bool forced) {
   const Layout& layout = command.layout();
-  const Condition named = queue_condition(command.site(), word);
-  std::vector<const Instance*> instances = instances_by_name(layout);
-  std::erase_if(instances, [&](const Instance* instance) { return !layout.holds(named, *instance); });
+  const std::vector<const Instance*> instances = instances_matching(layout, word);
   if (instances.empty()) refuse("invalid queue \"{}\"", word);
   for (const Instance* instance : instances) {
     if (!contains(split(queue_option(layout, *instance, "owner_list"), ", "), command.caller.name))
@@ -143,17 +140,14 @@ void qmod(Command& command, const Options& options) {
     refuse(Refusal::Kind::usage, "qmod takes one option, and the jobs or queues it is for");
   const std::string& flag = flags[0];
   const std::string action = flag.ends_with('j') || flag.ends_with('q') ? flag.substr(0, flag.size() - 1) : flag;
-  for (const std::string& word : listed_operands(options)) {
+  for_each_word(command, listed_operands(options), [&](const std::string& word) {
     const bool for_job =
         flag.ends_with('j') || (!flag.ends_with('q') && flag != "d" && flag != "e" && is_number(word.substr(0, 1)));
-    if (!for_job) {
-      modify_queues(command, word, action, forced);
-      continue;
-    }
+    if (!for_job) return modify_queues(command, word, action, forced);
     for_each_selected(command, {.operands = {word}}, [&](const Job& job, const Selection& selection) {
       modify_job(command, job, selection, action, forced);
     });
-  }
+  });
 }
 
 }  // namespace oneq::sge

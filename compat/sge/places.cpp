@@ -79,6 +79,19 @@ std::vector<const Instance*> instances_by_name(const Layout& layout) {
   return sorted;
 }
 
+std::vector<const Instance*> instances_matching(const Layout& layout, const std::string& word) {
+  Condition named;
+  try {
+    named = queue_condition(layout.site(), word);
+  } catch (const Refusal& refusal) {
+    if (refusal.kind() != Refusal::Kind::unknown_queue) throw;
+    return {};
+  }
+  std::vector<const Instance*> instances = instances_by_name(layout);
+  std::erase_if(instances, [&](const Instance* instance) { return !layout.holds(named, *instance); });
+  return instances;
+}
+
 std::vector<const Instance*> chosen_instances(const Command& command, const Options& options) {
   const Layout& layout = command.layout();
   Condition filter;

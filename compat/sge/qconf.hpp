@@ -2,6 +2,7 @@
 
 #include "compat/command.hpp"
 #include "compat/sge/objects.hpp"
+#include "compat/sge/selection.hpp"
 
 namespace oneq::sge {
 

@@ -58,13 +58,13 @@ void show_configurations(Command& command, const Names& values) {
 }
 
 void remove_configurations(Command& command, const Names& values) {
-  for (const std::string& name : split(values[0], ",")) {
+  for_each_word(command, split(values[0], ","), [&](const std::string& name) {
     const std::string scope = scope_of(command, {name});
     if (!contains(hosts_with_configuration(command.site()), scope))
       refuse("can't delete configuration \"{}\" from list: configuration does not exist", scope);
     reconfigure(command, [&](Change& change) { set_configuration(change.site(), scope, {}); });
     command.err("{} removed \"{}\" from configuration list\n", command.who(), scope);
-  }
+  });
 }
 
 }  // namespace

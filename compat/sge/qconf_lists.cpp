@@ -10,15 +10,10 @@ namespace {
 
 void change_host_list(Command& command, std::string_view list, const std::string& hosts, bool adds) {
   const std::string_view noun = list == "admin" ? "administrative" : list;
-  for (const std::string& host : host_list(command.state(), hosts)) {
+  for_each_word(command, host_list(command.state(), hosts), [&](const std::string& host) {
     if (is_listed_host(command.state(), list, host) == adds) {
-      if (adds) {
-        command.err("{}host \"{}\" already exists\n", list, host);
-      } else {
-        command.err("denied: {} host \"{}\" does not exist\n", noun, host);
-      }
-      command.status = 1;
-      continue;
+      if (adds) refuse("{}host \"{}\" already exists", list, host);
+      refuse("denied: {} host \"{}\" does not exist", noun, host);
     }
     if (!adds && list == "admin" && host == command.site().server_name)
       refuse("denied: can't delete master host \"{}\" from admin host list", host);
@@ -28,7 +23,7 @@ void change_host_list(Command& command, std::string_view list, const std::string
     } else {
       command.err("{} removed \"{}\" from {} host list\n", command.who(), host, noun);
     }
-  }
+  });
 }
 
 Names role_holders(const Site& site, Names Site::*role) {
@@ -43,7 +38,7 @@ Names role_holders(const Site& site, Names Site::*role) {
 
 void change_role(Command& command, Names Site::*role, const std::string& users, bool adds) {
   const std::string_view noun = role == &Site::managers ? "manager" : "operator";
-  for (const std::string& user : split(users, ",")) {
+  for_each_word(command, split(users, ","), [&](const std::string& user) {
     if (adds && contains(role_holders(command.site(), role), user)) refuse("{} \"{}\" already exists", noun, user);
     reconfigure(command, [&](Change& change) {
       Names& entries = change.site().*role;
@@ -53,13 +48,13 @@ void change_role(Command& command, Names Site::*role, const std::string& users, 
     });
     command.err("{} {} \"{}\" {} {} list\n", command.who(), adds ? "added" : "removed", user, adds ? "to" : "from",
                 noun);
-  }
+  });
 }
 
 void change_members(Command& command, const Names& values, bool adds) {
   command.require_operator();
   for (const std::string& name : split(values[1], ",")) {
-    for (const std::string& user : split(values[0], ",")) {
+    for_each_word(command, split(values[0], ","), [&](const std::string& user) {
       command.change_site([&](Site& site) {
         check_object_name(name);
         UserSet* set = find_named(site.user_sets, name);
@@ -70,7 +65,7 @@ void change_members(Command& command, const Names& values, bool adds) {
       });
       command.err("{} \"{}\" {} access list \"{}\"\n", adds ? "added" : "deleted user", user, adds ? "to" : "from",
                   name);
-    }
+    });
   }
 }
 

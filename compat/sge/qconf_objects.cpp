@@ -1,6 +1,7 @@
 // `qconf`'s flags for the objects that are files of keys and values.
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
+#include "compat/sge/places.hpp"
 #include "compat/sge/qconf.hpp"
 #include "parsers/grid_files.hpp"
 
@@ -15,16 +16,14 @@ std::vector<Entry> existing(const Command& command, const ObjectKind& kind, cons
 }
 
 /// A queue as it is on one host.
-std::vector<Entry> on_one_host(const Command& command, const ObjectKind& kind, const std::string& name) {
-  const Machine* machine = command.state().find_machine(cut(name, '@').second);
-  std::vector<Entry> entries = existing(command, kind, machine != nullptr ? std::string(cut(name, '@').first) : name);
+std::vector<Entry> on_one_host(const Command& command, const ObjectKind& kind, const Instance& instance) {
+  const Host& host = command.layout().host(instance);
+  std::vector<Entry> entries = existing(command, kind, instance.queue->name);
   for (Entry& entry : entries) {
     const Overridden given = parse_overridden(entry.value);
-    entry.value = command.layout()
-                      .host(machine->node.id)
-                      .setting(PerHost<std::string>{given.value, {given.overrides.begin(), given.overrides.end()}});
+    entry.value = host.setting(PerHost<std::string>{given.value, {given.overrides.begin(), given.overrides.end()}});
   }
-  entries.at(1) = {"hostname", machine->node.name};
+  entries.at(1) = {"hostname", host.node().name};
   return entries;
 }
 
@@ -32,14 +31,17 @@ void show(Command& command, const ObjectKind& kind, const Names& values) {
   if (values.empty())
     return command.out("{}", entries_text(command, kind.blank(command.state(), "template"), kind.width));
   for (const std::string& pattern : split(values[0], ",")) {
+    if (kind.name == "queue" && contains(pattern, '@')) {
+      const std::vector<const Instance*> instances = instances_matching(command.layout(), pattern);
+      if (instances.empty()) throw Refusal(fmt::format(fmt::runtime(kind.missing), pattern));
+      for (const Instance* instance : instances)
+        command.out("{}", entries_text(command, on_one_host(command, kind, *instance), kind.width));
+      continue;
+    }
     Names names = kind.names(command.state());
     std::erase_if(names, [&](const std::string& name) { return !matches(pattern, name); });
-    for (const std::string& name : names.empty() ? Names{pattern} : names) {
-      const bool instance = kind.name == "queue" && contains(name, '@');
-      command.out("{}",
-                  entries_text(command, instance ? on_one_host(command, kind, name) : existing(command, kind, name),
-                               kind.width));
-    }
+    for (const std::string& name : names.empty() ? Names{pattern} : names)
+      command.out("{}", entries_text(command, existing(command, kind, name), kind.width));
   }
 }
 
@@ -62,17 +64,12 @@ void edit(Command& command, const ObjectKind& kind, const Names& values, bool ad
 }
 
 void remove(Command& command, const ObjectKind& kind, const std::string& list) {
-  for (const std::string& name : split(list, ",")) {
-    try {
-      const std::string own = existing(command, kind, name)[0].value;
-      reconfigure(command, [&](Change& change) { kind.remove(change, own); });
-    } catch (const Refusal& refusal) {
-      personality().report(command, refusal);
-      continue;
-    }
+  for_each_word(command, split(list, ","), [&](const std::string& name) {
+    const std::string own = existing(command, kind, name)[0].value;
+    reconfigure(command, [&](Change& change) { kind.remove(change, own); });
     command.err("{} removed \"{}\" from {} list\n", command.who(), name,
                 kind.list_on_removal.empty() ? kind.noun : kind.list_on_removal);
-  }
+  });
 }
 
 const ObjectKind& kind_named(const std::string& name) {
@@ -184,11 +181,11 @@ void print_tree(Command& command, const std::string& name, std::size_t depth) {
 void edit_attribute(Command& command, char operation, const std::string& kind, const std::string& key,
                     const std::string& value, const std::string& targets) {
   if (kind == "resource_quota") {
-    for (const std::string& target : split(targets, ",")) change_quota(command, operation, key, value, target);
-    return;
+    return for_each_word(command, split(targets, ","),
+                         [&](const std::string& target) { change_quota(command, operation, key, value, target); });
   }
   AttributeEdit change(command, kind_named(kind), operation, key);
-  for (const std::string& target : split(targets, ",")) change.apply(target, value);
+  for_each_word(command, split(targets, ","), [&](const std::string& target) { change.apply(target, value); });
 }
 
 void add_attribute_actions(std::vector<QconfAction>& all) {

@@ -77,13 +77,13 @@ void put_quotas(Command& command, const std::string& text, std::string_view file
 }
 
 void remove_quotas(Command& command, const Names& values) {
-  for (const std::string& name : split(values[0], ",")) {
+  for_each_word(command, split(values[0], ","), [&](const std::string& name) {
     reconfigure(command, [&](Change& change) {
       if (std::erase_if(change.site().quotas, [&](const RuleSet& set) { return set.name == name; }) == 0)
         refuse("denied: resource quota set \"{}\" does not exist", name);
     });
     command.err("{} removed \"{}\" from resource quota set list\n", command.who(), name);
-  }
+  });
 }
 
 /// Returns what there is to say about the ceilings that it left alone.

@@ -27,6 +27,16 @@ void report_missing(Command& command, const std::string& word, const Names& user
 
 Names listed_operands(const Options& options) { return split(join(options.operands, ","), ", "); }
 
+void for_each_word(Command& command, const Names& words, const std::function<void(const std::string&)>& act) {
+  for (const std::string& word : words) {
+    try {
+      act(word);
+    } catch (const Refusal& refusal) {
+      personality().report(command, refusal);
+    }
+  }
+}
+
 Names users_named(const Command& command, const Options& options) {
   Names users = options.has("u") ? options.list("u") : Names{"$user"};
   std::ranges::replace(users, "$user", command.caller.name);

@@ -21,6 +21,8 @@ Names users_named(const Command& command, const Options& options);
 
 /// Operands may also be joined by commas.
 Names listed_operands(const Options& options);
+/// A refusal is reported and fails the command, which goes on to the next word.
+void for_each_word(Command& command, const Names& words, const std::function<void(const std::string&)>& act);
 
 using OnSelected = std::function<void(const Job&, const Selection&)>;
 
