@@ -11,6 +11,7 @@ namespace {
 
 struct Key {
   std::string_view name;
+  /// Empty for a key that is shown only when set.
   std::string_view usual;
   /// Checks the value, and may put it into the model. Null for a key that has no effect.
   void (*take)(Site&, const std::string&) = nullptr;
@@ -99,7 +100,9 @@ const std::vector<Key> global_keys{
     {"delegated_file_staging", "false"},
     {"reprioritize", "0"},
     {"jsv_url", "none", check_none},
-    {"jsv_allowed_mod", "ac,h,i,e,o,j,M,N,p,w"}};
+    {"jsv_allowed_mod", "ac,h,i,e,o,j,M,N,p,w"},
+    {"libjvm_path", ""},
+    {"additional_jvm_args", ""}};
 
 const std::vector<Key> scheduler_keys{
     {"algorithm", "default"},
@@ -178,7 +181,7 @@ std::string scheduler_setting(const Site& site, std::string_view key) {
 std::vector<Entry> show_configuration(const Site& site, std::string_view scope) {
   std::vector<Entry> entries;
   for (const Key& key : keys_of(scope)) {
-    if (!is_host(scope) || site.options.contains(option_name(scope, key.name)))
+    if (is_host(scope) ? site.options.contains(option_name(scope, key.name)) : !value_of(site, scope, key).empty())
       entries.push_back({std::string(key.name), value_of(site, scope, key)});
   }
   return entries;
@@ -208,6 +211,13 @@ Names set_configuration(Site& site, std::string_view scope, const std::vector<En
     if (key->show == nullptr) site.options[option_name(scope, entry.key)] = entry.value;
   }
   return inert;
+}
+
+void add_usual_values(std::vector<Entry>& entries) {
+  for (const Key& key : global_keys) {
+    if (std::ranges::find(entries, key.name, &Entry::key) == entries.end())
+      entries.push_back({std::string(key.name), std::string(key.usual)});
+  }
 }
 
 Names hosts_with_configuration(const Site& site) {

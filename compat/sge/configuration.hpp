@@ -17,6 +17,8 @@ inline constexpr std::string_view scheduler_scope = "(scheduler)";
 std::vector<Entry> show_configuration(const Site& site, std::string_view scope);
 /// Returns the keys that were changed but have no effect.
 Names set_configuration(Site& site, std::string_view scope, const std::vector<Entry>& entries);
+/// Completes a global configuration: a key that is left out goes back to its usual value.
+void add_usual_values(std::vector<Entry>& entries);
 Names hosts_with_configuration(const Site& site);
 
 }  // namespace oneq::sge

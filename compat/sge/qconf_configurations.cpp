@@ -18,29 +18,28 @@ std::string configuration_text(Command& command, std::string_view scope) {
 
 void put_configuration(Command& command, const std::string& scope, const std::string& text, std::string_view file) {
   const bool is_new = show_configuration(command.site(), scope).empty();
+  std::vector<Entry> entries = parse_object_file(text, file);
+  if (scope == "global") add_usual_values(entries);
   Names inert;
-  reconfigure(command,
-              [&](Change& change) { inert = set_configuration(change.site(), scope, parse_object_file(text, file)); });
+  reconfigure(command, [&](Change& change) { inert = set_configuration(change.site(), scope, entries); });
   if (!inert.empty()) command.advise(fmt::format("kept, but without effect in oneq: {}", join(inert, ", ")));
   if (scope == scheduler_scope) return command.err("changed scheduler configuration\n");
   command.err("{} {} configuration list\n", command.who(), added_or_modified(is_new, scope));
 }
 
-/// Says so and fails the command if it does, but lets it go on to other hosts.
-bool exists_already(Command& command, const std::string& scope) {
-  if (show_configuration(command.site(), scope).empty()) return false;
-  command.err("configuration {} already exists\n", scope);
-  command.status = 1;
-  return true;
+void require_configuration(const Command& command, const std::string& scope, bool exists) {
+  if (show_configuration(command.site(), scope).empty() == exists)
+    refuse("configuration {} {}", scope, exists ? "does not exist" : "already exists");
 }
 
 /// Each file is named after its host.
 template <bool Adds>
 void put_configuration_files(Command& command, const Names& values) {
-  for (const std::string& file : split(values[0], ",")) {
+  for_each_word(command, split(values[0], ","), [&](const std::string& file) {
     const std::string scope = scope_of(command, {std::filesystem::path(file).filename()});
-    if (!Adds || !exists_already(command, scope)) put_configuration(command, scope, command.file(file), file);
-  }
+    require_configuration(command, scope, !Adds);
+    put_configuration(command, scope, command.file(file), file);
+  });
 }
 
 void edit_configuration(Command& command, const std::string& scope) {
@@ -82,7 +81,8 @@ std::vector<QconfAction> configuration_actions() {
       {"aconf:",
        [](Command& command, const Names& values) {
          const std::string scope = scope_of(command, values);
-         if (!exists_already(command, scope)) edit_configuration(command, scope);
+         require_configuration(command, scope, false);
+         edit_configuration(command, scope);
        }},
       {"mconf?", [](Command& command, const Names& values) { edit_configuration(command, scope_of(command, values)); }},
       {"dconf:", remove_configurations},
