@@ -85,7 +85,10 @@ Rule parse_rule(const Names& given) {
       continue;
     }
     RuleFilter& filter = rule.*meaning(filters, words[at]);
+    if (!filter.patterns.empty()) refuse("\"{}\" appears more than once in a limit", words[at]);
     filter.each = list.starts_with('{') && list.ends_with('}');
+    if (!filter.each && list.find_first_of("{}") != std::string_view::npos)
+      refuse("the braces in \"{}\" must enclose the whole list", list);
     filter.patterns = split(filter.each ? list.substr(1, list.size() - 2) : list, ",");
   }
   if (at + 2 != words.size()) refuse("a limit ends with \"to\" and ceilings, as in: limit users {{*}} to slots=8");

@@ -8,6 +8,23 @@
 namespace oneq::sge {
 namespace {
 
+/// A ceiling such as `$num_proc*2` is kept under the name of the fact that it follows.
+std::string ceiling_as_written(std::string text) {
+  for (const char* name : {"num_proc", "m_core", "m_socket", "mem_total", "swap_total"})
+    text = replace_all(std::move(text), fact_for(name), name);
+  return text;
+}
+
+Value ceiling_for_each_host(const Site& site, const std::string& text) {
+  const auto [source, factor] = cut(std::string_view(text).substr(1), '*');
+  const Resource* complex = find_complex(site, source);
+  if (complex == nullptr) refuse("\"{}\" is not a complex with an optional factor, such as $num_proc*2", text);
+  const std::string_view detected = fact_for(complex->name);
+  return {factor.empty() ? 1 : parse_real(factor),
+          fmt::format("${}{}", detected.empty() ? std::string_view(complex->name) : detected,
+                      text.substr(1 + source.size()))};
+}
+
 std::string quotas_text(const Site& site, const Names& names) {
   std::string text;
   for (const RuleSet& set : site.quotas) {
@@ -20,8 +37,7 @@ std::string quotas_text(const Site& site, const Names& names) {
       for (const auto& [name, ceiling] : rule.ceilings) add_once(order, name);
       Names ceilings;
       for (const std::string& name : order)
-        ceilings.push_back(quota_resource_name(name) + "=" +
-                           replace_all(rule.ceilings.at(name).text, fact::threads, "num_proc"));
+        ceilings.push_back(quota_resource_name(name) + "=" + ceiling_as_written(rule.ceilings.at(name).text));
       const std::string filters = print_quota_filters(rule);
       text += fmt::format("   limit        {}{}to {}\n", rule.name.empty() ? "" : "name " + rule.name + " ",
                           filters.empty() ? "" : filters + " ", join(ceilings, ","));
@@ -36,15 +52,14 @@ void settle_ceilings(const Site& site, Rule& rule) {
   for (const auto& [name, written] : std::exchange(rule.ceilings, {})) {
     const Resource* complex = find_complex(site, name);
     const std::string key = counted_as(site, name);
-    const auto [source, factor] = cut(written.text, '*');
-    if (source.starts_with('$')) {
-      rule.ceilings[key] = {factor.empty() ? 1 : parse_real(factor),
-                            replace_all(written.text, "num_proc", fact::threads)};
-    } else {
-      const ValueType built_in = key == counted::memory ? ValueType::size : ValueType::integer;
-      const ValueType type = complex != nullptr ? complex->type : built_in;
-      rule.ceilings[key] = parse_value(written.text, type, Notation::grid);
-    }
+    const ValueType built_in = key == counted::memory ? ValueType::size : ValueType::integer;
+    const Value ceiling =
+        written.text.starts_with('$')
+            ? ceiling_for_each_host(site, written.text)
+            : parse_value(written.text, complex != nullptr ? complex->type : built_in, Notation::grid);
+    if (ceiling.amount < 0) refuse("the limit for {} is negative", name);
+    if (!rule.ceilings.emplace(key, ceiling).second)
+      refuse("{} and another limit of the rule both count {}; keep one", name, quota_resource_name(key));
   }
   for (const std::string& pattern : rule.users.patterns) {
     const std::string_view set = cut(pattern, '@').second;
@@ -57,6 +72,11 @@ void settle_ceilings(const Site& site, Rule& rule) {
 void put_quotas(Command& command, const std::string& text, std::string_view file,
                 const std::optional<Names>& replaced) {
   std::vector<RuleSet> sets = parse_quota_sets(text, file);
+  for (const std::string& name : replaced.value_or(Names{})) {
+    if (find_named(sets, name) == nullptr) refuse("resource quota set \"{}\" not found in {}", name, file);
+    if (find_named(command.site().quotas, name) == nullptr)
+      refuse("denied: resource quota set \"{}\" does not exist", name);
+  }
   Names news;
   reconfigure(command, [&](Change& change) {
     std::vector<RuleSet>& quotas = change.site().quotas;
@@ -127,7 +147,11 @@ void change_quota(Command& command, char operation, const std::string& key, cons
       set->enabled = parse_boolean(value);
       return;
     }
-    if (key != "limit") refuse("\"{}\" is not enabled or limit", key);
+    if (key == "description") {
+      set->description = operation == 'd' || upper(value) == "NONE" ? "" : value;
+      return;
+    }
+    if (key != "limit") refuse("\"{}\" is not enabled, description or limit", key);
     Rule* rule = is_number(rule_name) ? &set->rules.at(parse_integer(rule_name, 1, std::ssize(set->rules)) - 1)
                                       : find_named(set->rules, rule_name);
     if (rule == nullptr || rule_name.empty()) refuse("name a rule of the set, as in {}/1", name);

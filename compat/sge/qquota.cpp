@@ -58,6 +58,29 @@ bool concerns(const Command& command, FilterOfRule dimension, const Names& patte
   return std::ranges::any_of(patterns, is_in_both) || std::ranges::any_of(names_along(command, dimension), is_in_both);
 }
 
+/// A ceiling such as `$num_proc*2` shows what it comes to on the rule's host.
+std::string ceiling_shown(const Command& command, const Rule& rule, const Value& ceiling) {
+  const Machine* machine = command.state().find_machine(join(rule.hosts.patterns, ","));
+  if (!ceiling.text.starts_with('$') || machine == nullptr) return ceiling.text;
+  const Layout& layout = command.layout();
+  for (const std::uint32_t index : layout.host(machine->node.id).instances) {
+    if (const auto value =
+            layout.value(layout.instances[index], cut(std::string_view(ceiling.text).substr(1), '*').first))
+      return fmt::format("{}", value->amount * ceiling.amount);
+  }
+  return ceiling.text;
+}
+
+std::string filter_as_xml(std::string_view tag, const RuleFilter& filter) {
+  std::string text;
+  for (const std::string& pattern : filter.patterns) {
+    const bool excludes = pattern.starts_with('!');
+    text +=
+        fmt::format("   <{0}{1}>{2}</{0}{1}>\n", excludes ? "x" : "", tag, xml_text(pattern.substr(excludes ? 1 : 0)));
+  }
+  return text;
+}
+
 }  // namespace
 
 void qquota(Command& command, const Options& options) {
@@ -75,6 +98,7 @@ void qquota(Command& command, const Options& options) {
       const Resource* complex = find_complex(command.site(), name);
       return (complex != nullptr ? complex->name : name) == resource;
     });
+    std::string xml_filters;
     for (const auto& [flag, word, member] : {std::tuple("u", "users", &Rule::users),
                                              {"P", "projects", &Rule::projects},
                                              {"pe", "pes", &Rule::environments},
@@ -83,6 +107,7 @@ void qquota(Command& command, const Options& options) {
       RuleFilter& filter = rule.*member;
       if (filter.each && contains(subject, word))
         filter = {{*std::min(std::ranges::find(subject, word) + 1, subject.end() - 1)}};
+      if (xml) xml_filters += filter_as_xml(word, filter);
       const FilterOfRule dimension = member;
       const auto is_concerned = [&](const std::string& name) {
         return concerns(command, dimension, filter.patterns, name);
@@ -93,10 +118,10 @@ void qquota(Command& command, const Options& options) {
     if (!wanted) continue;
     const std::string name =
         fmt::format("{}/{}", set.name, rule.name.empty() ? std::to_string(meter.part + 1) : rule.name);
-    const std::string& ceiling = rule.ceilings.at(meter.name).text;
+    const std::string ceiling = ceiling_shown(command, rule, rule.ceilings.at(meter.name));
     if (xml) {
-      command.out(" <qquota_rule name='{}'>\n   <limit resource='{}' limit='{}' value='{}'/>\n </qquota_rule>\n",
-                  xml_text(name), xml_text(resource), xml_text(ceiling), used);
+      command.out(" <qquota_rule name='{}'>\n{}   <limit resource='{}' limit='{}' value='{}'/>\n </qquota_rule>\n",
+                  xml_text(name), xml_filters, xml_text(resource), xml_text(ceiling), used);
       continue;
     }
     if (!std::exchange(has_begun, true)) command.out("resource quota rule limit                filter\n{:-<80}\n", "");
