@@ -115,9 +115,11 @@ void add_quota_line(RuleSet& set, const Names& words) {
   }
 }
 
+/// Three letters of a name are enough.
 Index position_in(std::string_view names, std::string_view word) {
   const Names all = split(names, " ");
-  const auto found = std::ranges::find(all, lower(word));
+  const auto found = std::ranges::find_if(
+      all, [&](const std::string& name) { return word.size() >= 3 && name.starts_with(lower(word)); });
   if (found == all.end()) refuse("\"{}\" is not one of {}", word, names);
   return static_cast<Index>(found - all.begin());
 }
@@ -125,8 +127,11 @@ Index position_in(std::string_view names, std::string_view word) {
 Index parse_date(std::string_view text) {
   const Names parts = split(text, ".");
   if (parts.size() != 3) refuse("\"{}\" is not a date such as 24.12.2027", text);
-  const auto month = is_number(parts[1]) ? parse_integer(parts[1], 1, 12)
-                                         : 1 + position_in("jan feb mar apr may jun jul aug sep oct nov dec", parts[1]);
+  const auto month =
+      is_number(parts[1])
+          ? parse_integer(parts[1], 1, 12)
+          : 1 + position_in("january february march april may june july august september october november december",
+                            parts[1]);
   const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(parse_integer(parts[2], 1970, 9999))),
                                          std::chrono::month(month), std::chrono::day(parse_integer(parts[0], 1, 31))};
   if (!date.ok()) refuse("there is no such date as {}", text);
@@ -150,6 +155,7 @@ IndexSet parse_spans(std::string_view text, const Parse& parse, Index period, bo
     const auto [from, to] = cut(span, '-');
     const Index first = parse(from);
     const Index end = parse(to.empty() && end_is_included ? from : to) + (end_is_included ? 1 : 0);
+    if (end == first && !end_is_included) refuse("\"{}\" is empty; a whole day is 0-24", span);
     if (end <= first && period == 0) refuse("\"{}\" ends before it begins", span);
     spans |= end > first ? IndexSet::first_n(end) - IndexSet::first_n(first)
                          : (IndexSet::first_n(period) - IndexSet::first_n(first)) | IndexSet::first_n(end);
@@ -248,9 +254,13 @@ std::string print_quota_filters(const Rule& rule) {
 }
 
 std::vector<Calendar::Period> parse_calendar_periods(std::string_view text, bool are_dates) {
-  const auto weekday = [](std::string_view word) { return position_in("mon tue wed thu fri sat sun", word); };
+  const auto weekday = [](std::string_view word) {
+    return position_in("monday tuesday wednesday thursday friday saturday sunday", word);
+  };
   std::vector<Calendar::Period> periods;
   for (const std::string& entry : upper(text) == "NONE" ? Names{} : split(text, " ")) {
+    if (entry.starts_with('=') || entry.ends_with('=') || entry.starts_with(',') || entry.ends_with(','))
+      refuse("\"{}\" is cut short: a blank ends a period, so write none beside = or a comma", entry);
     Calendar::Period& period = periods.emplace_back();
     for (const std::string& part : split(entry, "=")) {
       if (contains(part, '.') && are_dates) {
