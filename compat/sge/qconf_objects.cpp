@@ -104,9 +104,13 @@ class AttributeEdit {
     for (const auto& change : given.overrides) {
       const auto is_same = [&](const auto& own) { return same_host(own.first, change.first); };
       auto own = std::ranges::find_if(current.overrides, is_same);
-      if (own == current.overrides.end()) own = current.overrides.emplace(own, change.first, "NONE");
-      if (operation_ != 'd' || facts_.shape != Shape::word) own->second = combine(own->second, change.second);
-      if (operation_ == 'd' && (facts_.shape == Shape::word || own->second == "NONE")) current.overrides.erase(own);
+      if (own == current.overrides.end()) {
+        if (operation_ != 'd') current.overrides.emplace_back(change.first, combine("NONE", change.second));
+      } else if (operation_ == 'd' && facts_.shape == Shape::word) {
+        current.overrides.erase(own);
+      } else {
+        own->second = combine(own->second, change.second);
+      }
     }
     return current.text();
   }
@@ -114,6 +118,7 @@ class AttributeEdit {
   std::string combine(const std::string& current, const std::string& given) {
     if (facts_.shape == Shape::word && operation_ == 'd') refuse("{} always has a value; change it with -mattr", key_);
     if (facts_.shape == Shape::word || operation_ == 'r') return given;
+    if (operation_ == 'm' && upper(given) == "NONE") refuse("-mattr cannot empty the list {}; use -rattr", key_);
     const auto identity = [&](std::string_view item) -> std::string {
       const std::string_view name = cut(item, '=').first;
       const Machine* machine = key_ == "hostlist" ? command_.state().find_machine(name) : nullptr;
@@ -154,15 +159,19 @@ void purge(Command& command, const Names& values) {
   if (values[0] != "queue") refuse("-purge is for queues");
   const std::string name(cut(values[2], '@').first);
   const std::string where(cut(values[2], '@').second);
+  if (where.empty()) refuse("-purge needs queue@host or queue@@group, not \"{}\"", values[2]);
   std::vector<Entry> entries = existing(command, kind, name);
+  std::size_t found = 0;
   for (Entry& entry : entries) {
     if (entry.key == "qname" || !matches_any(split(values[1], ","), entry.key)) continue;
     Overridden value = parse_overridden(entry.value);
-    std::erase_if(value.overrides, [&](const auto& own) { return same_host(own.first, where); });
+    found += std::erase_if(value.overrides, [&](const auto& own) { return same_host(own.first, where); });
     Names hosts = parse_name_list(entry.value);
-    std::erase_if(hosts, [&](const std::string& host) { return same_host(host, where); });
+    if (entry.key == "hostlist")
+      found += std::erase_if(hosts, [&](const std::string& host) { return same_host(host, where); });
     entry.value = entry.key == "hostlist" ? list_text(hosts) : value.text();
   }
+  if (found == 0) return command.err("Attribute name (\"{}\") and/or value (\"{}\") not found\n", values[1], where);
   reconfigure(command, [&](Change& change) { kind.put(change, entries[0].value, entries); });
   command.out("{} modified \"{}\" in {} list\n", command.who(), name, kind.noun);
 }

@@ -26,7 +26,8 @@ Field<Queue> per_host(std::string_view key, Shape shape, std::function<PerHost<T
             for (const auto& [where, value] : given.overrides) {
               if (where.starts_with('@') && find_named(change.site().host_groups, where) == nullptr)
                 refuse("there is no host group {}", where);
-              values.overrides[one_host(change.state, where)] = parse(value, change.site());
+              if (!values.overrides.emplace(one_host(change.state, where), parse(value, change.site())).second)
+                refuse("there is more than one value for {}", where);
             }
             setting(queue) = std::move(values);
           }};
@@ -116,14 +117,11 @@ Field<Queue> slots() {
 }
 
 Field<Queue> queue_type() {
-  Field<Queue> field = option(
-      "qtype", "BATCH INTERACTIVE",
-      [](const std::string& text) {
-        Names types = parse_name_list(text);
-        for (std::string& type : types) type = one_of({"BATCH", "INTERACTIVE"})(type);
-        return list_text(types);
-      },
-      Shape::list);
+  Field<Queue> field = option("qtype", "BATCH INTERACTIVE", [](const std::string& text) {
+    Names types = parse_name_list(text);
+    for (std::string& type : types) type = one_of({"BATCH", "INTERACTIVE"})(type);
+    return list_text(types);
+  });
   field.parse = [parse = field.parse](Queue& queue, Change& change, const std::string& text) {
     parse(queue, change, text);
     const PerHost<std::string>& types = queue.options.at("qtype");
