@@ -8,6 +8,13 @@
 namespace oneq::sge {
 namespace {
 
+void check_nobody_defaults_to(const Site& site, const std::string& project) {
+  for (const UserRecord& user : site.users) {
+    if (setting_or(user.options, "default_project") == project)
+      refuse("project \"{}\" is still referenced by user \"{}\"", project, user.name);
+  }
+}
+
 /// A kind of object that the site keeps in a list.
 template <class Object>
 ObjectKind listed(ObjectKind kind, std::string_view name_key, std::vector<Object> Site::*list,
@@ -35,6 +42,7 @@ ObjectKind listed(ObjectKind kind, std::string_view name_key, std::vector<Object
     apply_entries(fields, name_key, *object, is_new, change, entries);
   };
   kind.remove = [list](Change& change, const std::string& name) {
+    if constexpr (std::is_same_v<Object, Project>) check_nobody_defaults_to(change.site(), name);
     std::erase_if(change.site().*list, [&](const Object& each) { return each.name == name; });
   };
   kind.facts = [fields](std::string_view key) { return field_named(fields, key).facts; };
@@ -81,6 +89,24 @@ Field<Calendar> periods(std::string_view key, std::vector<Calendar::Period> Cale
   field.parse = [member, keep = field.parse](Calendar& calendar, Change& change, const std::string& text) {
     calendar.*member = parse_calendar_periods(text, member == &Calendar::dates);
     keep(calendar, change, text);
+  };
+  return field;
+}
+
+std::string user_set_types(const std::string& text) {
+  const Names types = parse_name_list(upper(text));
+  for (const std::string& type : types) {
+    if (type != "ACL" && type != "DEPT") refuse("\"{}\" is not ACL or DEPT", type);
+  }
+  return list_text(types);
+}
+
+Field<UserRecord> default_project() {
+  Field<UserRecord> field = option<UserRecord>("default_project", "NONE");
+  field.parse = [keep = field.parse](UserRecord& user, Change& change, const std::string& text) {
+    if (upper(text) != "NONE" && find_named(change.site().projects, text) == nullptr)
+      refuse("project \"{}\" does not exist", text);
+    keep(user, change, text);
   };
   return field;
 }
@@ -138,16 +164,15 @@ const std::vector<ObjectKind>& object_kinds() {
                           }}}),
       listed<UserSet>(
           {"userset", "u", "userset", "", "access list \"{}\" doesn't exist", 7}, "name", &Site::user_sets,
-          {option<UserSet>("type", "ACL"), option<UserSet>("fshare", "0", a_count),
+          {option<UserSet>("type", "ACL", user_set_types), option<UserSet>("fshare", "0", a_count),
            option<UserSet>("oticket", "0", a_count), name_list<UserSet, &UserSet::members>("entries", ",")}),
       listed<Project>({"project", "prj", "project", "", "project \"{}\" does not exist", 0}, "name", &Site::projects,
                       {option<Project>("oticket", "0", a_count), option<Project>("fshare", "0", a_count),
                        name_list<Project, &Project::access, &Access::allowed>("acl"),
                        name_list<Project, &Project::access, &Access::denied>("xacl")}),
-      listed<UserRecord>(
-          {"user", "user", "user", "", "{} is not known as user", 0}, "name", &Site::users,
-          {option<UserRecord>("oticket", "0", a_count), option<UserRecord>("fshare", "0", a_count),
-           option<UserRecord>("delete_time", "0", a_count), option<UserRecord>("default_project", "NONE")}),
+      listed<UserRecord>({"user", "user", "user", "", "{} is not known as user", 0}, "name", &Site::users,
+                         {option<UserRecord>("oticket", "0", a_count), option<UserRecord>("fshare", "0", a_count),
+                          option<UserRecord>("delete_time", "0", a_count), default_project()}),
       listed<Calendar>({"calendar", "cal", "calendar", "", "{} is not a calendar", 16}, "calendar_name",
                        &Site::calendars, {periods("year", &Calendar::dates), periods("week", &Calendar::week)}),
       execution_hosts()};
