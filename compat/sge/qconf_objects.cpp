@@ -1,6 +1,7 @@
 // `qconf`'s flags for the objects that are files of keys and values.
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
+#include "compat/sge/places.hpp"
 #include "compat/sge/qconf.hpp"
 #include "parsers/grid_files.hpp"
 
@@ -15,16 +16,14 @@ std::vector<Entry> existing(const Command& command, const ObjectKind& kind, cons
 }
 
 /// A queue as it is on one host.
-std::vector<Entry> on_one_host(const Command& command, const ObjectKind& kind, const std::string& name) {
-  const Machine* machine = command.state().find_machine(cut(name, '@').second);
-  std::vector<Entry> entries = existing(command, kind, machine != nullptr ? std::string(cut(name, '@').first) : name);
+std::vector<Entry> on_one_host(const Command& command, const ObjectKind& kind, const Instance& instance) {
+  const Host& host = command.layout().host(instance);
+  std::vector<Entry> entries = existing(command, kind, instance.queue->name);
   for (Entry& entry : entries) {
     const Overridden given = parse_overridden(entry.value);
-    entry.value = command.layout()
-                      .host(machine->node.id)
-                      .setting(PerHost<std::string>{given.value, {given.overrides.begin(), given.overrides.end()}});
+    entry.value = host.setting(PerHost<std::string>{given.value, {given.overrides.begin(), given.overrides.end()}});
   }
-  entries.at(1) = {"hostname", machine->node.name};
+  entries.at(1) = {"hostname", host.node().name};
   return entries;
 }
 
@@ -32,14 +31,17 @@ void show(Command& command, const ObjectKind& kind, const Names& values) {
   if (values.empty())
     return command.out("{}", entries_text(command, kind.blank(command.state(), "template"), kind.width));
   for (const std::string& pattern : split(values[0], ",")) {
+    if (kind.name == "queue" && contains(pattern, '@')) {
+      const std::vector<const Instance*> instances = instances_matching(command.layout(), pattern);
+      if (instances.empty()) throw Refusal(fmt::format(fmt::runtime(kind.missing), pattern));
+      for (const Instance* instance : instances)
+        command.out("{}", entries_text(command, on_one_host(command, kind, *instance), kind.width));
+      continue;
+    }
     Names names = kind.names(command.state());
     std::erase_if(names, [&](const std::string& name) { return !matches(pattern, name); });
-    for (const std::string& name : names.empty() ? Names{pattern} : names) {
-      const bool instance = kind.name == "queue" && contains(name, '@');
-      command.out("{}",
-                  entries_text(command, instance ? on_one_host(command, kind, name) : existing(command, kind, name),
-                               kind.width));
-    }
+    for (const std::string& name : names.empty() ? Names{pattern} : names)
+      command.out("{}", entries_text(command, existing(command, kind, name), kind.width));
   }
 }
 
@@ -62,17 +64,12 @@ void edit(Command& command, const ObjectKind& kind, const Names& values, bool ad
 }
 
 void remove(Command& command, const ObjectKind& kind, const std::string& list) {
-  for (const std::string& name : split(list, ",")) {
-    try {
-      const std::string own = existing(command, kind, name)[0].value;
-      reconfigure(command, [&](Change& change) { kind.remove(change, own); });
-    } catch (const Refusal& refusal) {
-      personality().report(command, refusal);
-      continue;
-    }
+  for_each_word(command, split(list, ","), [&](const std::string& name) {
+    const std::string own = existing(command, kind, name)[0].value;
+    reconfigure(command, [&](Change& change) { kind.remove(change, own); });
     command.err("{} removed \"{}\" from {} list\n", command.who(), name,
                 kind.list_on_removal.empty() ? kind.noun : kind.list_on_removal);
-  }
+  });
 }
 
 const ObjectKind& kind_named(const std::string& name) {
@@ -107,9 +104,13 @@ class AttributeEdit {
     for (const auto& change : given.overrides) {
       const auto is_same = [&](const auto& own) { return same_host(own.first, change.first); };
       auto own = std::ranges::find_if(current.overrides, is_same);
-      if (own == current.overrides.end()) own = current.overrides.emplace(own, change.first, "NONE");
-      if (operation_ != 'd' || facts_.shape != Shape::word) own->second = combine(own->second, change.second);
-      if (operation_ == 'd' && (facts_.shape == Shape::word || own->second == "NONE")) current.overrides.erase(own);
+      if (own == current.overrides.end()) {
+        if (operation_ != 'd') current.overrides.emplace_back(change.first, combine("NONE", change.second));
+      } else if (operation_ == 'd' && facts_.shape == Shape::word) {
+        current.overrides.erase(own);
+      } else {
+        own->second = combine(own->second, change.second);
+      }
     }
     return current.text();
   }
@@ -117,6 +118,7 @@ class AttributeEdit {
   std::string combine(const std::string& current, const std::string& given) {
     if (facts_.shape == Shape::word && operation_ == 'd') refuse("{} always has a value; change it with -mattr", key_);
     if (facts_.shape == Shape::word || operation_ == 'r') return given;
+    if (operation_ == 'm' && upper(given) == "NONE") refuse("-mattr cannot empty the list {}; use -rattr", key_);
     const auto identity = [&](std::string_view item) -> std::string {
       const std::string_view name = cut(item, '=').first;
       const Machine* machine = key_ == "hostlist" ? command_.state().find_machine(name) : nullptr;
@@ -157,15 +159,19 @@ void purge(Command& command, const Names& values) {
   if (values[0] != "queue") refuse("-purge is for queues");
   const std::string name(cut(values[2], '@').first);
   const std::string where(cut(values[2], '@').second);
+  if (where.empty()) refuse("-purge needs queue@host or queue@@group, not \"{}\"", values[2]);
   std::vector<Entry> entries = existing(command, kind, name);
+  std::size_t found = 0;
   for (Entry& entry : entries) {
     if (entry.key == "qname" || !matches_any(split(values[1], ","), entry.key)) continue;
     Overridden value = parse_overridden(entry.value);
-    std::erase_if(value.overrides, [&](const auto& own) { return same_host(own.first, where); });
+    found += std::erase_if(value.overrides, [&](const auto& own) { return same_host(own.first, where); });
     Names hosts = parse_name_list(entry.value);
-    std::erase_if(hosts, [&](const std::string& host) { return same_host(host, where); });
+    if (entry.key == "hostlist")
+      found += std::erase_if(hosts, [&](const std::string& host) { return same_host(host, where); });
     entry.value = entry.key == "hostlist" ? list_text(hosts) : value.text();
   }
+  if (found == 0) return command.err("Attribute name (\"{}\") and/or value (\"{}\") not found\n", values[1], where);
   reconfigure(command, [&](Change& change) { kind.put(change, entries[0].value, entries); });
   command.out("{} modified \"{}\" in {} list\n", command.who(), name, kind.noun);
 }
@@ -184,11 +190,11 @@ void print_tree(Command& command, const std::string& name, std::size_t depth) {
 void edit_attribute(Command& command, char operation, const std::string& kind, const std::string& key,
                     const std::string& value, const std::string& targets) {
   if (kind == "resource_quota") {
-    for (const std::string& target : split(targets, ",")) change_quota(command, operation, key, value, target);
-    return;
+    return for_each_word(command, split(targets, ","),
+                         [&](const std::string& target) { change_quota(command, operation, key, value, target); });
   }
   AttributeEdit change(command, kind_named(kind), operation, key);
-  for (const std::string& target : split(targets, ",")) change.apply(target, value);
+  for_each_word(command, split(targets, ","), [&](const std::string& target) { change.apply(target, value); });
 }
 
 void add_attribute_actions(std::vector<QconfAction>& all) {

@@ -27,6 +27,16 @@ void report_missing(Command& command, const std::string& word, const Names& user
 
 Names listed_operands(const Options& options) { return split(join(options.operands, ","), ", "); }
 
+void for_each_word(Command& command, const Names& words, const std::function<void(const std::string&)>& act) {
+  for (const std::string& word : words) {
+    try {
+      act(word);
+    } catch (const Refusal& refusal) {
+      personality().report(command, refusal);
+    }
+  }
+}
+
 Names users_named(const Command& command, const Options& options) {
   Names users = options.has("u") ? options.list("u") : Names{"$user"};
   std::ranges::replace(users, "$user", command.caller.name);
@@ -40,7 +50,12 @@ std::vector<Selection> select_jobs(const Command& command, const std::string& wo
     const Job* job = command.state().find_job(*id);
     if (job == nullptr) return selected;
     selected.push_back({*id});
-    if (range.empty() || range == command.site().server_name || !job->outline.array) return selected;
+    if (range.empty() || range == command.site().server_name) return selected;
+    if (!job->outline.array) {
+      // A job that is no array counts as task 1.
+      if (is_number(range.substr(0, 1)) && parse_array(range).array.tasks_in({1, 1}).empty()) selected.clear();
+      return selected;
+    }
     selected.back().tasks = job->outline.array->tasks_among(parse_array(range).array) & job->unfinished();
     return selected.back().tasks->empty() ? std::vector<Selection>{} : selected;
   }
