@@ -97,14 +97,17 @@ class Validator {
 
 bool AccessList::admits(std::string_view name, const std::string& host) const {
   if (!enabled.value_or(false)) return true;
+  // An entry that names the user counts before one for everybody.
+  std::optional<bool> as_anybody;
   for (std::string_view entry : entries) {
     const bool denies = entry.starts_with('-');
     if (denies || entry.starts_with('+')) entry.remove_prefix(1);
     const auto [who, where] = cut(entry, '@');
-    const bool from_there = where.empty() || where == "localhost" || host_matches(std::string(where), host);
-    if (from_there && (who == name || who == "*" || who.empty())) return !denies;
+    if (!where.empty() && where != "localhost" && !host_matches(std::string(where), host)) continue;
+    if (who == name) return !denies;
+    if (!as_anybody && (who == "*" || who.empty())) as_anybody = !denies;
   }
-  return false;
+  return as_anybody.value_or(false);
 }
 
 std::pair<Calendar::Mode, Seconds> Calendar::mode_at(Seconds since_1970) const {

@@ -124,7 +124,7 @@ class Reading {
   void check_interactive(const Options& command_line) {
     for (const Option& option : command_line.given) {
       if (contains(std::array{"i", "sync", "terse"}, option.name))
-        refuse(Refusal::Kind::usage, "option -{} is only for batch jobs", option.name);
+        refuse("option -{} is only for batch jobs", option.name);
       if (contains(std::array{"o", "e", "j"}, option.name))
         draft_.advice.push_back(
             fmt::format("-{} has no effect: an interactive job's output comes to this command", option.name));

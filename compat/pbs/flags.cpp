@@ -143,7 +143,9 @@ constexpr std::array flags{
         [](Draft& draft, const Names& values) { keep<extra::root_folder>(draft, {existing_folder(draft, values[0])}); },
         fixed},
     JobFlag{"e:", any_pbs, output_path<&Description::error>},
-    JobFlag{"f", any_pbs,
+    JobFlag{"f", pbspro_only,
+            [](Draft& /*draft*/, const Names& /*values*/) { /* qsub always stays in the foreground */ }, fixed},
+    JobFlag{"f", torque_only,
             [](Draft& draft, const Names& values) {
               draft.job.survives_node_loss = true;
               keep<extra::fault_tolerant>(draft, values);

@@ -104,8 +104,7 @@ void resubmit(Command& command, const Options& options, const Job& original, con
   std::vector<Option> flags = job_options(options);
   if (const auto level = options.value("w")) flags.push_back({"w", {*level}});
   Proposal copy = with_flags(command, original, flags);
-  copy.description.hold =
-      options.has("h") ? options.value("h") != "n" : original.has_hold(Hold::user, original.tasks().front());
+  copy.description.hold = options.value("h").value_or("n") != "n";
   for (const std::string_view key : {extra::terse, extra::immediate}) copy.description.extras.erase(std::string(key));
   Store& store = command.backend.store();
   const auto id = submit(

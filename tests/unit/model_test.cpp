@@ -61,4 +61,12 @@ TEST_CASE("a calendar's dates go before its week") {
   CHECK(at(5, 12).first == Mode::on);
 }
 
+TEST_CASE("an access list's entry for a user counts before one for everybody") {
+  const AccessList list{true, {"-*@outside", "*", "-bob", "ada@outside"}};
+  CHECK(list.admits("eve", "head"));
+  CHECK_FALSE(list.admits("bob", "head"));
+  CHECK_FALSE(list.admits("eve", "outside"));
+  CHECK(list.admits("ada", "outside"));
+}
+
 }  // namespace oneq::testing
