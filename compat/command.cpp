@@ -13,7 +13,7 @@ namespace oneq {
 namespace {
 
 bool lists(const Names& entries, const Command& command) {
-  return AccessList{true, entries}.admits(command.caller.name, command.host());
+  return AccessList{true, entries}.admits(command.caller.name, command.host(), command.site().server_name);
 }
 
 }  // namespace

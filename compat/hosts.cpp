@@ -110,7 +110,7 @@ void set_listed_host(Site& site, std::string_view list, const std::string& host,
 }
 
 bool root_may_submit_from(const Site& site, const std::string& host) {
-  return AccessList{true, split(setting_or(site.options, "acl_roots"), ", ")}.admits("root", host);
+  return AccessList{true, split(setting_or(site.options, "acl_roots"), ", ")}.admits("root", host, site.server_name);
 }
 
 bool may_vouch_for(const State& state, const std::string& agent, const Account& user) {

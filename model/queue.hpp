@@ -31,7 +31,8 @@ struct AccessList {
   /// `name` or `name@host`; a leading `-` denies.
   Names entries;
 
-  [[nodiscard]] bool admits(std::string_view name, const std::string& host) const;
+  /// The entry that fits most closely decides, wherever it stands. `localhost` in an entry means `server`.
+  [[nodiscard]] bool admits(std::string_view name, const std::string& host = {}, const std::string& server = {}) const;
 };
 
 struct Queue {

@@ -95,19 +95,22 @@ class Validator {
 
 }  // namespace
 
-bool AccessList::admits(std::string_view name, const std::string& host) const {
+bool AccessList::admits(std::string_view name, const std::string& host, const std::string& server) const {
   if (!enabled.value_or(false)) return true;
-  // An entry that names the user counts before one for everybody.
-  std::optional<bool> as_anybody;
+  std::optional<std::tuple<bool, bool, std::size_t>> closest;
+  bool admitted = false;
   for (std::string_view entry : entries) {
     const bool denies = entry.starts_with('-');
     if (denies || entry.starts_with('+')) entry.remove_prefix(1);
-    const auto [who, where] = cut(entry, '@');
-    if (!where.empty() && where != "localhost" && !host_matches(std::string(where), host)) continue;
-    if (who == name) return !denies;
-    if (!as_anybody && (who == "*" || who.empty())) as_anybody = !denies;
+    const auto [who, written] = cut(entry, '@');
+    const std::string where(equal_ignoring_case(written, "localhost") ? server : written);
+    if ((who != name && who != "*" && !who.empty()) || (!where.empty() && !host_matches(where, host))) continue;
+    const std::tuple closeness{who == name, !where.empty() && !is_pattern(where), where.size()};
+    if (closest && closeness <= *closest) continue;
+    closest = closeness;
+    admitted = !denies;
   }
-  return as_anybody.value_or(false);
+  return admitted;
 }
 
 std::pair<Calendar::Mode, Seconds> Calendar::mode_at(Seconds since_1970) const {

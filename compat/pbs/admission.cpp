@@ -130,26 +130,25 @@ void check_access(const Command& command, const Queue& queue, const Proposal& jo
   };
   const AccessList server_users =
       switched(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
-  if (!server_users.admits(who.owner, origin))
+  if (!server_users.admits(who.owner, origin, site.server_name))
     refuse(Kind::forbidden, "{} is not in the server's acl_users", who.owner);
 
   const bool any_group =
       parse_boolean(queue.option("acl_group_sloppy", setting_or(site.options, "acl_group_sloppy", "False")));
-  bool by_group = queue.groups.admits(who.group, {});
+  bool by_group = queue.groups.admits(who.group);
   for (const auto& [group, gid] : any_group ? find_account(who.owner).value_or(Account{}).groups : ByName<gid_t>{}) {
-    by_group = by_group || queue.groups.admits(group, {});
+    by_group = by_group || queue.groups.admits(group);
   }
   const bool either = parse_boolean(queue.option("acl_logic_or", setting_or(site.options, "acl_logic_or", "False"))) &&
                       queue.users.enabled == true && queue.groups.enabled == true;
-  const bool by_user = queue.users.admits(who.owner, origin);
+  const bool by_user = queue.users.admits(who.owner, origin, site.server_name);
   if (either ? !by_user && !by_group : !by_user || !by_group) {
     refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
   }
-  const AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
-  const auto entry = std::ranges::find_if(hosts.entries, [&](const std::string& host) {
-    return host_matches(host.substr(host.starts_with('+') || host.starts_with('-') ? 1 : 0), origin);
-  });
-  if (hosts.enabled == true && (entry == hosts.entries.end() || entry->starts_with('-'))) {
+  AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
+  for (std::string& entry : hosts.entries)
+    entry.insert(entry.starts_with('+') || entry.starts_with('-') ? 1 : 0, 1, '@');
+  if (!hosts.admits(who.owner, origin, site.server_name)) {
     refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, origin);
   }
 }

@@ -18,7 +18,7 @@ void require_right_to_reserve(const Command& command) {
   const AccessList users{parse_boolean(setting_or(options, "acl_resv_user_enable", "False")),
                          split(setting_or(options, "acl_resv_users"), ",")};
   if (!command.is_vouched_for || !parse_boolean(setting_or(options, "resv_enable", "True")) ||
-      !users.admits(command.caller.name, command.host()))
+      !users.admits(command.caller.name, command.host(), command.site().server_name))
     refuse(Refusal::Kind::forbidden, "{} may not make reservations; see the server's resv_enable and acl_resv_users",
            command.caller.name);
 }

@@ -11,16 +11,19 @@ namespace {
 using By = SetChoice::By;
 using Filter = std::function<bool(const Instance&)>;
 
+/// A job that names its queue passed that queue's lists of users when it entered.
+bool is_listed(const Site& site, const Queue& queue, const Demand& who) {
+  return !who.queue.empty() ||
+         (queue.users.admits(who.owner, site.server_name, site.server_name) && queue.groups.admits(who.group));
+}
+
 bool has_access(const Layout& layout, const Demand& who, const Instance& instance) {
   const Queue& queue = *instance.queue;
   const Host& host = layout.host(instance);
   const Access in_queue{host.setting(queue.allowed_sets), host.setting(queue.denied_sets), host.setting(queue.projects),
                         host.setting(queue.denied_projects)};
-  // A job that names its queue passed that queue's lists of users when it entered.
-  const bool listed = !who.queue.empty() ||
-                      (queue.users.admits(who.owner, layout.site().server_name) && queue.groups.admits(who.group, {}));
-  return listed && admits(layout.site(), in_queue, who) && admits(layout.site(), host.node().access, who) &&
-         admits(layout.site(), layout.site().global_access, who);
+  return is_listed(layout.site(), queue, who) && admits(layout.site(), in_queue, who) &&
+         admits(layout.site(), host.node().access, who) && admits(layout.site(), layout.site().global_access, who);
 }
 
 bool lacks(const Layout& layout, const Instance& instance, const Amounts& wanted) {
@@ -286,9 +289,7 @@ std::vector<bool> HabitatFinder::rights_of(const Demand& demand) const {
   rights.reserve(site.user_sets.size() + site.projects.size());
   for (const UserSet& set : site.user_sets) rights.push_back(in_user_set(site, set.name, demand));
   for (const Project& project : site.projects) rights.push_back(project.name == demand.project);
-  for (const Queue& queue : site.queues)
-    rights.push_back(!demand.queue.empty() ||
-                     (queue.users.admits(demand.owner, site.server_name) && queue.groups.admits(demand.group, {})));
+  for (const Queue& queue : site.queues) rights.push_back(is_listed(site, queue, demand));
   return rights;
 }
 

@@ -69,4 +69,20 @@ TEST_CASE("an access list's entry for a user counts before one for everybody") {
   CHECK(list.admits("ada", "outside"));
 }
 
+TEST_CASE("an access list's closest host decides, in any order") {
+  AccessList list{true, {"-ada", "-ada@*.lab.org", "ada@*.org", "ada@door.lab.org"}};
+  do {
+    CHECK(list.admits("ada", "www.org"));
+    CHECK_FALSE(list.admits("ada", "n1.lab.org"));
+    CHECK(list.admits("ada", "door.lab.org"));
+    CHECK_FALSE(list.admits("ada", "www.net"));
+  } while (std::ranges::next_permutation(list.entries).found);
+}
+
+TEST_CASE("localhost in an access list is the server's host alone") {
+  const AccessList list{true, {"root@localhost"}};
+  CHECK(list.admits("root", "head", "head"));
+  CHECK_FALSE(list.admits("root", "login1", "head"));
+}
+
 }  // namespace oneq::testing
