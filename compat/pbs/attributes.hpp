@@ -68,7 +68,7 @@ Attributes settings_of(const AttributeTable<Object>& table, const Object& object
 
 /// The settings together with what cannot be set.
 Attributes server_status(Command& command);
-Attributes queue_status(Command& command, const Queue& queue);
+Attributes queue_status(Command& command, const Queue& queue, const StateCounts& jobs);
 Attributes node_status(Command& command, const Machine& machine);
 /// `free`, `job-exclusive`, or any of `down` and `offline`.
 std::string node_state(const Command& command, const Machine& machine);

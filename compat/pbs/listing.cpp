@@ -309,12 +309,12 @@ void print_attribute(Command& command, std::string_view name, std::string_view v
   command.print(text.append(value).append("\n"));
 }
 
-std::map<char, std::uint64_t> count_states(Command& command, std::string_view queue) {
-  std::map<char, std::uint64_t> counts;
+ByName<StateCounts> count_states(Command& command) {
+  ByName<StateCounts> by_queue;
   const auto count = [&](const Job& job) {
     const Run* run = job.running.empty() ? nullptr : command.state().find_run(job.id, job.running.front());
     const std::string own = queue_of(job, run);
-    if (!queue.empty() && queue != (own.empty() ? command.site().default_queue : own)) return;
+    StateCounts& counts = by_queue[own.empty() ? command.site().default_queue : own];
     if (job.ended) {
       counts['C'] += job.tasks().size();
     } else if (command.dialect == Dialect::pbspro) {
@@ -331,10 +331,15 @@ std::map<char, std::uint64_t> count_states(Command& command, std::string_view qu
       if (const auto job = find_job(command.backend, id); is_still_listed(command, *job)) count(*job);
     }
   }
-  return counts;
+  StateCounts all;
+  for (const auto& [queue, counts] : by_queue) {
+    for (const auto& [state, jobs] : counts) all[state] += jobs;
+  }
+  by_queue[""] = std::move(all);
+  return by_queue;
 }
 
-std::uint64_t total_of(const std::map<char, std::uint64_t>& counts) {
+std::uint64_t total_of(const StateCounts& counts) {
   std::uint64_t total = 0;
   for (const auto& [state, count] : counts) total += count;
   return total;

@@ -44,8 +44,10 @@ Attributes job_attributes(Command& command, const Listed& listed, bool for_xml);
 /// `    name = value`, folded as the dialect does unless `unfolded`.
 void print_attribute(Command& command, std::string_view name, std::string_view value, bool unfolded);
 
-/// Jobs by state letter, for a queue or with no name for the server.
-std::map<char, std::uint64_t> count_states(Command& command, std::string_view queue);
-std::uint64_t total_of(const std::map<char, std::uint64_t>& counts);
+/// Jobs by state letter.
+using StateCounts = std::map<char, std::uint64_t>;
+/// For each queue, and under no name for the server.
+ByName<StateCounts> count_states(Command& command);
+std::uint64_t total_of(const StateCounts& counts);
 
 }  // namespace oneq::pbs

@@ -62,20 +62,25 @@ const Resource& resource_named(const Site& site, const std::string& name) {
   return *resource;
 }
 
-std::pair<std::string, Attributes> QmgrObjects::status_of(Object object, const std::string& name) {
+std::pair<std::string, Attributes> QmgrObjects::status_of(Object object, const std::string& name,
+                                                          const ByName<StateCounts>& jobs) {
   const Site& site = command_.site();
   subject = name;
   if (object == Object::server) return {"Server " + site.server_name, server_status(command_)};
-  if (object == Object::queue)
-    return {"Queue " + queue_named(site, name).name, queue_status(command_, queue_named(site, name))};
+  if (object == Object::queue) {
+    const Queue& queue = queue_named(site, name);
+    const StateCounts* counts = find_in(jobs, queue.name);
+    return {"Queue " + queue.name, queue_status(command_, queue, counts != nullptr ? *counts : StateCounts{})};
+  }
   if (object == Object::node)
     return {"Node " + machine_named(name).node.name, node_status(command_, machine_named(name))};
   return {"Resource " + name, settings_of(resource_attributes(), resource_named(site, name), site)};
 }
 
 void QmgrObjects::list(const QmgrCommand& given, const Names& names) {
+  const ByName<StateCounts> jobs = given.object == Object::queue ? count_states(command_) : ByName<StateCounts>{};
   for (const std::string& name : names) {
-    const auto [title, attributes] = status_of(given.object, name);
+    const auto [title, attributes] = status_of(given.object, name, jobs);
     command_.out("{}\n", title);
     for (const auto& [attribute, value] : attributes) {
       if (is_wanted(given, attribute))

@@ -15,7 +15,8 @@ class QmgrObjects {
   [[nodiscard]] Names all_of(Object object) const;
   const Machine& machine_named(const std::string& name);
   /// The object's own name, and all that there is to list of it.
-  std::pair<std::string, Attributes> status_of(Object object, const std::string& name);
+  std::pair<std::string, Attributes> status_of(Object object, const std::string& name,
+                                               const ByName<StateCounts>& jobs = {});
   void list(const QmgrCommand& given, const Names& names);
   /// As the commands that would make them again.
   void print(const QmgrCommand& given, const Names& names);

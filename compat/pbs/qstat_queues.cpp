@@ -29,7 +29,7 @@ void print_in_full(Command& command, std::string_view title,
 }
 
 /// Queued, running, held, waiting, in transit and exiting.
-std::string state_columns(std::map<char, std::uint64_t>& counts) {
+std::string state_columns(StateCounts& counts) {
   return fmt::format("{:>5} {:>5} {:>5} {:>5} {:>5} {:>5}", counts['Q'], counts['R'] + counts['S'] + counts['B'],
                      counts['H'], counts['W'], 0, counts['E']);
 }
@@ -38,7 +38,7 @@ void print_server(Command& command, const Options& options) {
   const Site& site = command.site();
   for (const std::string& server : options.operands) queue_in_destination(site, "@" + server);
   if (options.has("f")) return print_in_full(command, "Server", {{site.server_name, server_status(command)}}, options);
-  auto counts = count_states(command, "");
+  StateCounts counts = count_states(command)[""];
   const bool pbspro = command.dialect == Dialect::pbspro;
   command.out("{}", pbspro ? "Server             Max   Tot   Que   Run   Hld   Wat   Trn   Ext Status\n"
                              "---------------- ----- ----- ----- ----- ----- ----- ----- ----- -----------\n"
@@ -49,14 +49,14 @@ void print_server(Command& command, const Options& options) {
               site.scheduling ? "Active" : "Idle");
 }
 
-void print_counts(Command& command, const std::vector<const Queue*>& queues) {
+void print_counts(Command& command, const std::vector<const Queue*>& queues, ByName<StateCounts>& jobs) {
   const bool pbspro = command.dialect == Dialect::pbspro;
   command.out("{}", pbspro ? "Queue              Max   Tot Ena Str   Que   Run   Hld   Wat   Trn   Ext Type\n"
                              "---------------- ----- ----- --- --- ----- ----- ----- ----- ----- ----- ----\n"
                            : "Queue              Max    Tot   Ena   Str   Que   Run   Hld   Wat   Trn   Ext T   Cpt\n"
                              "----------------   ---   ----    --    --   ---   ---   ---   ---   ---   --- -   ---\n");
   for (const Queue* queue : queues) {
-    auto counts = count_states(command, queue->name);
+    StateCounts& counts = jobs[queue->name];
     const std::string_view type = queue->routes.value_or(false) ? "Rout" : "Exec";
     command.out(fmt::runtime(pbspro ? "{:<16} {:>5} {:>5} {:>3} {:>3} {} {}\n"
                                     : "{:<16} {:>5} {:>6} {:>5} {:>5} {} {:.1} {:>5}\n"),
@@ -65,7 +65,7 @@ void print_counts(Command& command, const std::vector<const Queue*>& queues) {
   }
 }
 
-void print_limits(Command& command, const std::vector<const Queue*>& queues) {
+void print_limits(Command& command, const std::vector<const Queue*>& queues, ByName<StateCounts>& jobs) {
   const bool pbspro = command.dialect == Dialect::pbspro;
   command.out(
       "\nserver: {}\n\nQueue            Memory CPU Time Walltime Node {}  State\n---------------- ------ -------- "
@@ -79,7 +79,7 @@ void print_limits(Command& command, const std::vector<const Queue*>& queues) {
       const auto* most = find_in(queue->maximum, name);
       return most != nullptr && most->value ? print_value(*most->value, type, Notation::pbs) : none;
     };
-    auto counts = count_states(command, queue->name);
+    StateCounts& counts = jobs[queue->name];
     const std::uint64_t own_running = counts['R'] + counts['S'] + counts['E'] + counts['B'];
     const std::uint64_t own_waiting = counts['Q'] + counts['H'] + counts['W'];
     command.out(fmt::runtime(pbspro ? "{:<16} {:>6} {:>8} {:>8} {:>4} {:>5} {:>5} {:>4}   {} {}\n"
@@ -106,11 +106,12 @@ void summarise_queues(Command& command, const Options& options) {
       if (name.empty() || &queue == &queue_named(site, name)) queues.push_back(&queue);
     }
   }
-  if (options.has("q")) return print_limits(command, queues);
-  if (!options.has("f")) return print_counts(command, queues);
+  ByName<StateCounts> jobs = count_states(command);
+  if (options.has("q")) return print_limits(command, queues, jobs);
+  if (!options.has("f")) return print_counts(command, queues, jobs);
   std::vector<std::pair<std::string, Attributes>> objects;
   objects.reserve(queues.size());
-  for (const Queue* queue : queues) objects.emplace_back(queue->name, queue_status(command, *queue));
+  for (const Queue* queue : queues) objects.emplace_back(queue->name, queue_status(command, *queue, jobs[queue->name]));
   print_in_full(command, "Queue", objects, options);
 }
 

@@ -4,8 +4,7 @@
 namespace oneq::pbs {
 namespace {
 
-Attributes job_counts(Command& command, std::string_view queue) {
-  auto counts = count_states(command, queue);
+Attributes job_counts(const Command& command, StateCounts counts) {
   const bool pbspro = command.dialect == Dialect::pbspro;
   return {{"total_jobs", std::to_string(total_of(counts))},
           {"state_count", fmt::format("Transit:0 Queued:{} Held:{} Waiting:{} Running:{} Exiting:{} {}:{} ",
@@ -88,7 +87,7 @@ Attributes pbspro_node_status(Command& command, const Machine& machine) {
 Attributes server_status(Command& command) {
   const Site& site = command.site();
   Attributes all = settings_of(server_attributes(), site, site);
-  const Attributes counts = job_counts(command, "");
+  const Attributes counts = job_counts(command, count_states(command)[""]);
   all.insert(all.begin() + 1, counts.begin(), counts.end());
   all.insert(all.begin(), {"server_state", site.scheduling ? "Active" : "Idle"});
   if (command.dialect == Dialect::pbspro)
@@ -98,9 +97,9 @@ Attributes server_status(Command& command) {
   return all;
 }
 
-Attributes queue_status(Command& command, const Queue& queue) {
+Attributes queue_status(Command& command, const Queue& queue, const StateCounts& jobs) {
   Attributes all = settings_of(queue_attributes(), queue, command.site());
-  const Attributes counts = job_counts(command, queue.name);
+  const Attributes counts = job_counts(command, jobs);
   all.insert(all.begin() + (queue.routes ? 1 : 0), counts.begin(), counts.end());
   return all;
 }
