@@ -152,7 +152,7 @@ const std::vector<MeaningGroup> own_meanings{
       {"terse", "refused: it is only for batch jobs"}}},
     {"qsub qalter qresub qrsh qlogin",
      sge_only,
-     {{"m LETTERS", "mail at begin (b), end (e), abort (a) or never (n); suspension (s) has no effect"}}},
+     {{"m LETTERS", "mail at begin (b), end (e), abort (a), suspension (s) or never (n)"}}},
     {"qrsh", sge_only, {{"inherit", "run the command on HOST as a task of the parallel job that this is in"}}},
     {"qlogin", sge_only, {{"verbose", "no effect: qlogin always reports on the job's way to starting"}}},
 

@@ -141,7 +141,11 @@ void alter(Command& command, Proposal& job, const std::vector<Option>& flags) {
   job.demand.account = draft.job.account;
   job.description = std::move(draft.job);
   if (draft.variables.empty()) return;
-  draft.variables.merge(environment_of(command.backend, before));
+  Settings kept = environment_of(command.backend, before);
+  // Grid Engine's -v replaces the list, all but its record of where the job came from.
+  if (command.dialect == Dialect::sge && std::ranges::count(flags, "v", &Option::name) > 0)
+    std::erase_if(kept, [](const auto& entry) { return !entry.first.starts_with("SGE_O_"); });
+  draft.variables.merge(kept);
   job.environment = command.backend.store().put_blob(encode(draft.variables));
 }
 

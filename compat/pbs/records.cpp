@@ -50,16 +50,19 @@ std::string run_fields(Backend& backend, const Job& job, const Run& run) {
   return pbspro ? text + fmt::format(" run_count={}", run.key.attempt) : text;
 }
 
-std::pair<char, std::string> accounting_record(Backend& backend, const Happening& happening) {
+std::optional<std::pair<char, std::string>> accounting_record(Backend& backend, const Happening& happening) {
   switch (happening.notice.kind) {
     case Notice::Kind::queued:
-      return {'Q', "queue=" + happening.job.demand->queue};
+      return {{'Q', "queue=" + happening.job.demand->queue}};
     case Notice::Kind::deleted:
-      return {'D', "requestor=" + one_word(std::string(cut(happening.notice.by, ':').first))};
+      return {{'D', "requestor=" + one_word(std::string(cut(happening.notice.by, ':').first))}};
     case Notice::Kind::aborted:
-      return {'A', ""};
+      return {{'A', ""}};
     case Notice::Kind::started:
-      return {'S', run_fields(backend, happening.job, *happening.run)};
+      return {{'S', run_fields(backend, happening.job, *happening.run)}};
+    case Notice::Kind::suspended:
+    case Notice::Kind::resumed:
+      return std::nullopt;
     case Notice::Kind::ended:
       break;
   }
@@ -148,13 +151,14 @@ void trace(Command& command, const Target& target, const Options& options) {
 }  // namespace
 
 void record(Backend& backend, const Happening& happening, Paperwork& paperwork) {
+  const auto entry = accounting_record(backend, happening);
+  if (!entry) return;
   const Site& site = backend.state().site;
   const std::string id = job_id_text(site, happening.job,
                                      happening.run != nullptr ? std::optional(happening.run->key.task) : std::nullopt);
   const std::tm local = fmt::localtime(unix_time(happening.now));
-  const auto [type, text] = accounting_record(backend, happening);
   paperwork.records[fmt::format("{}/{:%Y%m%d}", backend.home().accounting_folder(), local)] +=
-      fmt::format("{:%m/%d/%Y %H:%M:%S};{};{};{}\n", local, type, id, text);
+      fmt::format("{:%m/%d/%Y %H:%M:%S};{};{};{}\n", local, entry->first, id, entry->second);
   add_mail(backend, happening, id, paperwork);
 }
 

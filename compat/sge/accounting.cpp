@@ -52,23 +52,28 @@ std::string accounting_line(const Job& job, const Description& description, cons
       usage.peak_memory);
 }
 
+/// The letters of `-m` that ask for mail about this, and its subject's last word.
+std::pair<std::string_view, std::string_view> occasion_of(Notice::Kind kind, const Run& run) {
+  if (kind == Notice::Kind::started) return {"b", "Started"};
+  if (kind == Notice::Kind::suspended) return {"s", "Suspended"};
+  if (kind == Notice::Kind::resumed) return {"s", "Continued"};
+  if (failure_code(run) != 0 || run.sequel == Sequel::cancel) return {"ae", "Aborted"};
+  return {"e", "Complete"};
+}
+
 void add_mail(const Site& site, const Happening& happening, const Description& description, Paperwork& paperwork) {
   const Job& job = happening.job;
   const Run& run = *happening.run;
-  const bool aborted = run.ended && (failure_code(run) != 0 || run.sequel == Sequel::cancel);
-  const std::string_view letters = !run.ended ? "b" : aborted ? "ae" : "e";
+  const auto [letters, occasion] = occasion_of(happening.notice.kind, run);
   if (description.mail_points.find_first_of(letters) == std::string::npos) return;
   const std::string name = job.is_array()
                                ? fmt::format("Job-array task {}.{}", number(job.id), job.index_of(run.key.task))
                                : fmt::format("Job {}", number(job.id));
-  const std::string subject = fmt::format("{} ({}) {}", name, job.outline.name,
-                                          !run.ended ? "Started"
-                                          : aborted  ? "Aborted"
-                                                     : "Complete");
+  const std::string subject = fmt::format("{} ({}) {}", name, job.outline.name, occasion);
   const Share& master = run.allocation.shares.front();
   std::string text = fmt::format("{}\n User             = {}\n Queue            = {}@{}\n Host             = {}\n",
                                  subject, job.demand->owner, master.queue, master.host, master.host);
-  if (run.ended) {
+  if (happening.notice.kind == Notice::Kind::ended) {
     text += fmt::format(" Wallclock Time   = {}\n Max vmem         = {}\n Exit Status      = {}\n The job {}\n",
                         print_duration(in_seconds(run.elapsed(happening.now))), scaled_size(run.usage.peak_memory),
                         status_codes(Dialect::sge).status(run.outcome), describe_end(run));

@@ -79,7 +79,6 @@ void clear(Draft& draft, const Names& /*values*/) {
 
 void mail_points(Draft& draft, const Names& values) {
   flag::check_letters(values[0], "beasn,");
-  if (contains(values[0], 's')) draft.advice.emplace_back("-m s has no effect: no mail is sent on suspension");
   if (contains(values[0], 'n')) draft.job.mail_points.clear();
   for (const char letter : std::string_view("abes")) {
     if (contains(values[0], letter) && !contains(draft.job.mail_points, letter)) draft.job.mail_points += letter;

@@ -186,9 +186,9 @@ struct Order {
 
 /// Something for accounting records, mail and waiting commands.
 struct Notice {
-  enum class Kind { queued, started, ended, deleted, aborted };
+  enum class Kind { queued, started, ended, deleted, aborted, suspended, resumed };
   Kind kind = Kind::queued;
-  /// Only its job, unless a run started or ended.
+  /// Only its job, unless it is about a run.
   RunKey key;
   std::string by;
 };

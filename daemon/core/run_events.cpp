@@ -203,7 +203,9 @@ void Transition::set_suspension(Run& run, bool Run::*cause, bool on) {
   const bool before = run.suspended();
   run.*cause = on;
   effects_.runs.insert(run.key);
-  if (run.suspended() != before) tell_agents(run, {on ? Order::Kind::suspend : Order::Kind::resume});
+  if (run.suspended() == before) return;
+  tell_agents(run, {on ? Order::Kind::suspend : Order::Kind::resume});
+  effects_.notices.push_back({on ? Notice::Kind::suspended : Notice::Kind::resumed, run.key});
 }
 
 void Transition::update_suspensions(const Machine& machine) {
