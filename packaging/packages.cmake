@@ -34,5 +34,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS curl)
 # They have commands or libraries of the same names.
 set(CPACK_DEBIAN_PACKAGE_CONFLICTS "gridengine-client, gridengine-drmaa1.0, gridengine-drmaa-dev, libtorque2, \
 libtorque2-dev, openpbs-client, openpbs-execution, openpbs-server, slurm-wlm-torque, torque-client, torque-client-x11")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/postinst ${CMAKE_CURRENT_LIST_DIR}/debian/prerm)
+# So that Debian's DRMAA bindings stay installed.
+set(CPACK_DEBIAN_PACKAGE_PROVIDES "gridengine-drmaa1.0, gridengine-drmaa-dev")
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/debian/*)
 include(CPack)
