@@ -21,8 +21,8 @@ std::optional<JobId> job_number(std::string_view text) {
 bool awaits_jobs(const State& state, const Job& job) {
   if (job.awaited > 0) return true;
   const LiveJob* live = job.dependencies.empty() ? nullptr : find_in(state.jobs, job.id);
-  return live != nullptr && std::ranges::any_of(live->unmet, [](const auto& entry) {
-           return entry.second.on != Dependency::On::same_task;
+  return live != nullptr && std::ranges::any_of(live->unmet, [](const Dependency& dependency) {
+           return dependency.on != Dependency::On::same_task;
          });
 }
 

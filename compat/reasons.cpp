@@ -23,8 +23,8 @@ Names reasons_of_its_own(const LiveJob& live, Index task, Time now) {
     if (job.has_hold(hold, task)) reasons.push_back(fmt::format("it has {} hold; qrls releases that", holder));
   }
   Names awaited;
-  for (const auto& [id, dependency] : live.unmet)
-    awaited.push_back(fmt::format("job {} to {}", number(id), events.at(dependency.on)));
+  for (const Dependency& dependency : live.unmet)
+    awaited.push_back(fmt::format("job {} to {}", number(dependency.job), events.at(dependency.on)));
   if (!awaited.empty()) reasons.push_back("it waits for " + list_some(awaited));
   if (job.awaited > 0)
     reasons.push_back(fmt::format("it waits for {} that must go with it", counted_noun(job.awaited, "more job")));

@@ -88,16 +88,13 @@ std::string dependency_text(const Command& command, const Job& job) {
     ids += ":" + job_id_text(state.site, other, task);
     if (command.dialect == Dialect::pbspro) ids += "@" + state.site.server_name;
   };
-  for (const auto& [id, dependency] : live->unmet) {
-    const Job& parent = *state.find_job(id);
+  for (const Dependency& dependency : live->unmet) {
+    const Job& parent = *state.find_job(dependency.job);
     add("after", dependency.on, parent, dependency.task,
         parent.is_array() && !dependency.task && command.dialect == Dialect::torque);
   }
-  for (const JobId id : live->dependents) {
-    const LiveJob& dependent = state.jobs.at(id);
-    for (auto [entry, last] = dependent.unmet.equal_range(job.id); entry != last; ++entry)
-      add("before", entry->second.on, dependent.job, {}, false);
-  }
+  for (const Waiter& waiter : live->waiters)
+    add("before", waiter.dependency.on, *state.find_job(waiter.job), {}, false);
   if (job.awaited > 0) clauses["on"] = fmt::format(":{}", job.awaited);
   Names texts;
   for (const auto& [kind, ids] : clauses) texts.push_back(kind + ids);

@@ -11,10 +11,12 @@ namespace oneq::sge {
 namespace {
 
 Names successors(const State& state, const Job& job) {
-  Names ids;
+  std::set<JobId> jobs;
   if (const LiveJob* live = find_in(state.jobs, job.id)) {
-    for (const JobId id : live->dependents) ids.push_back(std::to_string(number(id)));
+    for (const Waiter& waiter : live->waiters) jobs.insert(waiter.job);
   }
+  Names ids;
+  for (const JobId id : jobs) ids.push_back(std::to_string(number(id)));
   return ids;
 }
 

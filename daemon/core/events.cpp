@@ -49,29 +49,4 @@ Sequel sequel_of_loss(const Job& job) {
   return job.outline.rerunnable.value_or(false) && !job.outline.interactive ? Sequel::requeue : Sequel::finish;
 }
 
-Verdict verdict(const Dependency& dependency, const Job& parent) {
-  const IndexSet tasks = dependency.task ? IndexSet::of(*dependency.task) : parent.tasks();
-  const std::uint64_t total = tasks.size();
-  const std::uint64_t open = (tasks & parent.unfinished()).size();
-  const std::uint64_t failed = (tasks & parent.failed).size();
-  std::uint64_t reached = total - open;
-  switch (dependency.on) {
-    case Dependency::On::start:
-      reached = dependency.task ? total - (tasks & parent.waiting).size() : parent.tasks_started;
-      break;
-    case Dependency::On::success:
-      reached -= failed;
-      break;
-    case Dependency::On::failure:
-      reached = failed;
-      break;
-    case Dependency::On::end:
-    case Dependency::On::same_task:
-      break;
-  }
-  const std::uint64_t needed = dependency.count.value_or(total);
-  if (reached >= needed) return Verdict::met;
-  return reached + open < needed ? Verdict::never : Verdict::pending;
-}
-
 }  // namespace oneq

@@ -224,7 +224,4 @@ void restore(State& state, Snapshot snapshot, Time now);
 /// What becomes of a task whose run was lost.
 Sequel sequel_of_loss(const Job& job);
 
-enum class Verdict { pending, met, never };
-Verdict verdict(const Dependency& dependency, const Job& parent);
-
 }  // namespace oneq

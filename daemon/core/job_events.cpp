@@ -4,25 +4,6 @@
 namespace oneq {
 namespace {
 
-/// The tasks of an array that cover an index which an unfinished task of its parent also covers.
-IndexSet blocked_by(const Job& job, const Job& parent) {
-  if (!job.outline.array || !parent.outline.array) return job.tasks();
-  const ArraySpec& own = *job.outline.array;
-  const ArraySpec& theirs = *parent.outline.array;
-  IndexSet blocked;
-  for (const IndexRange& tasks : parent.unfinished().ranges) {
-    const Index first = theirs.index_of(tasks.first);
-    blocked |= own.tasks_in({first - std::min(first, own.step - 1), theirs.index_of(tasks.last) + theirs.step - 1});
-  }
-  return blocked;
-}
-
-std::string_view wording(Dependency::On on) {
-  if (on == Dependency::On::success) return "succeed";
-  if (on == Dependency::On::failure) return "fail";
-  return on == Dependency::On::start ? "start" : "end";
-}
-
 bool consumes_alike(const Demand& left, const Demand& right) {
   return left.request.chunks == right.request.chunks && left.request.job_wide == right.request.job_wide &&
          left.request.sharing == right.request.sharing && left.queue == right.queue && left.project == right.project &&
@@ -71,21 +52,6 @@ void Transition::on(event::Submit& submit) {
   effects_.notices.push_back({Notice::Kind::queued, {id}});
   touch(live);
   link(live, submit.finished_parents);
-}
-
-void Transition::refuse_cycle(JobId id, const std::vector<Dependency>& dependencies) const {
-  std::set<JobId> waiting_for_it{id};
-  for (std::vector<JobId> open{id}; !open.empty();) {
-    const JobId next = open.back();
-    open.pop_back();
-    for (const JobId dependent : state_.jobs.at(next).dependents) {
-      if (waiting_for_it.insert(dependent).second) open.push_back(dependent);
-    }
-  }
-  for (const Dependency& dependency : dependencies) {
-    if (!waiting_for_it.contains(dependency.job)) continue;
-    refuse("jobs {} and {} would wait for each other", number(id), number(dependency.job));
-  }
 }
 
 void Transition::on(event::Amend& amend) {
@@ -188,45 +154,6 @@ void Transition::on(event::Tick& tick) {
   effects_.reschedule = true;
 }
 
-void Transition::link(LiveJob& live, const std::vector<Job>& finished_parents) {
-  unsettled_.insert(live.job.id);
-  std::map<JobId, const Job*> parents;
-  for (const Job& parent : finished_parents) parents[parent.id] = &parent;
-  for (const Dependency& dependency : live.job.dependencies) {
-    if (LiveJob* parent = find_in(state_.jobs, dependency.job)) {
-      parent->dependents.insert(live.job.id);
-      parents[dependency.job] = &parent->job;
-    }
-    // A parent that has gone without ending this job met its dependency.
-    if (parents.contains(dependency.job)) live.unmet.emplace(dependency.job, dependency);
-  }
-  for (const auto& [id, parent] : parents) judge(live, *parent);
-}
-
-void Transition::unlink(LiveJob& live) {
-  for (const Dependency& dependency : live.job.dependencies) {
-    if (LiveJob* parent = find_in(state_.jobs, dependency.job)) parent->dependents.erase(live.job.id);
-  }
-  live.unmet.clear();
-}
-
-void Transition::judge(LiveJob& live, const Job& parent) {
-  Job& job = live.job;
-  for (auto [entry, last] = live.unmet.equal_range(parent.id); entry != last;) {
-    const Dependency& dependency = entry->second;
-    const Verdict result = verdict(dependency, parent);
-    if (result == Verdict::never && !job.waiting.empty()) {
-      job.remark = fmt::format("it waited for job {} to {}, which can no longer happen", number(parent.id),
-                               wording(dependency.on));
-      job.failed |= std::exchange(job.waiting, {});
-      effects_.notices.push_back({Notice::Kind::aborted, {job.id}});
-      touch(live);
-    }
-    if (result != Verdict::pending || dependency.on == Dependency::On::same_task) unsettled_.insert(job.id);
-    entry = result == Verdict::pending ? std::next(entry) : live.unmet.erase(entry);
-  }
-}
-
 void Transition::withdraw(LiveJob& live) {
   const Job& job = live.job;
   state_.deferred.erase({job.earliest_start(), job.id});
@@ -239,11 +166,8 @@ void Transition::refresh(LiveJob& live) {
   const Job& job = live.job;
   state_.tally.update(live.tallied, job);
   const bool early = job.earliest_start() > now_;
-  IndexSet ready = early || job.is_throttled() || job.awaited > 0 ? IndexSet{} : job.waiting - job.held() - job.parked;
-  for (auto entry = live.unmet.begin(); entry != live.unmet.end() && !ready.empty(); ++entry) {
-    const bool by_task = entry->second.on == Dependency::On::same_task;
-    ready -= by_task ? blocked_by(job, state_.jobs.at(entry->first).job) : job.tasks();
-  }
+  const bool may_start = !early && !job.is_throttled() && job.awaited == 0;
+  IndexSet ready = may_start ? without_blocked(live, job.waiting - job.held() - job.parked) : IndexSet{};
   if (ready.empty()) {
     withdraw(live);
   } else if (live.ready.empty()) {
@@ -274,7 +198,7 @@ void Transition::finish(LiveJob& live) {
 void Transition::settle() {
   while (!unsettled_.empty()) {
     LiveJob& live = state_.jobs.at(unsettled_.extract(unsettled_.begin()).value());
-    for (const JobId dependent : live.dependents) judge(state_.jobs.at(dependent), live.job);
+    judge_waiters(live);
     if (live.job.waiting.empty() && live.job.running.empty()) {
       finish(live);
     } else {

@@ -10,14 +10,26 @@
 
 namespace oneq {
 
+/// A job, and what it awaits of another.
+struct Waiter {
+  Dependency dependency;
+  JobId job{};
+
+  /// Those who await the same stand together, in the order of the tasks.
+  friend bool operator<(const Waiter& left, const Waiter& right) {
+    return std::tie(left.dependency.task, left.dependency.on, left.dependency.count, left.job) <
+           std::tie(right.dependency.task, right.dependency.on, right.dependency.count, right.job);
+  }
+};
+
 /// An unfinished job, with what follows from it and from the others.
 struct LiveJob {
   Job job;
   /// The tasks that only a lack of room keeps from starting.
   IndexSet ready;
-  /// Its dependencies that are not met yet, by the job they are on.
-  std::multimap<JobId, Dependency> unmet;
-  std::set<JobId> dependents;
+  /// Its dependencies that are not met yet, and those of other jobs on it.
+  std::set<Dependency> unmet;
+  std::set<Waiter> waiters;
   /// When it last came to have a ready task.
   Time ready_since{};
   /// When it was submitted, by the backlog's clock.

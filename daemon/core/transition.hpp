@@ -54,11 +54,15 @@ class Transition {
   void touch(LiveJob& live);
   /// Gives a job what was proposed for it.
   void accept(Job& job, Proposal proposal);
-  void unlink(LiveJob& live);
   void withdraw(LiveJob& live);
   void refresh(LiveJob& live);
-  void judge(LiveJob& live, const Job& parent);
   void finish(LiveJob& live);
+
+  void unlink(LiveJob& live);
+  /// Ends the job if the dependency can never be met. False while it is undecided.
+  bool judge(LiveJob& live, const Dependency& dependency, const Job& parent);
+  void judge_waiters(LiveJob& parent);
+  [[nodiscard]] IndexSet without_blocked(const LiveJob& live, IndexSet tasks) const;
   void refuse_cycle(JobId id, const std::vector<Dependency>& dependencies) const;
 
   std::vector<Run*> runs_of(JobId id, const IndexSet& tasks);

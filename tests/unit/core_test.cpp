@@ -139,6 +139,50 @@ TEST_CASE("a failure ends a long chain of jobs that needed success") {
   CHECK_THAT(effects.finished_jobs.at(last).remark, Contains("can no longer happen"));
 }
 
+TEST_CASE("each job that waits for an array goes on just when what it waits for has happened") {
+  using On = Dependency::On;
+  constexpr Index size = 12;
+  Dice dice(GENERATE(range(0U, 40U)));
+  Rig rig("n1 np=3\n");
+  Proposal array;
+  array.description.array = ArraySpec{1, 1, IndexSet::first_n(size)};
+  const JobId parent = rig.submit(one_slot(), array);
+  std::map<JobId, Dependency> waiters;
+  for (int count = 0; count < 60; ++count) {
+    Proposal job{.description = {.hold = true}, .dependencies = {{static_cast<On>(dice.between(0, 3)), parent}}};
+    if (dice.chance(0.6)) {
+      job.dependencies[0].task = dice.between(0, size - 1);
+    } else if (dice.chance(0.7)) {
+      job.dependencies[0].count = dice.between(1, size);
+    }
+    waiters[rig.submit(one_slot(), job)] = job.dependencies[0];
+  }
+  std::map<On, std::set<Index>> seen;
+  // Holds leave gaps among the tasks that wait.
+  for (Index task = 0; task < size; ++task) rig.apply(event::SetHold{parent, IndexSet::of(task), Hold::user, true});
+  while (seen[On::end].size() < size) {
+    rig.apply(event::SetHold{parent, IndexSet::of(dice.between(0, size - 1)), Hold::user, false});
+    rig.schedule();
+    for (const auto& [key, run] : rig.state.runs) seen[On::start].insert(key.task);
+    if (!rig.state.runs.empty() && dice.chance(0.5)) {
+      const RunKey key = dice.one_of(rig.state.runs).first;
+      const bool fails = dice.chance(0.3);
+      rig.apply(event::Ended{.key = key, .outcome = {.exit_code = fails ? 1 : 0}});
+      for (const On on : {On::end, fails ? On::failure : On::success}) seen[on].insert(key.task);
+    }
+    for (const auto& [id, awaited] : waiters) {
+      const auto among = [&task = awaited.task](const std::set<Index>& tasks) {
+        return task ? tasks.count(*task) : tasks.size();
+      };
+      const std::size_t total = awaited.task ? 1 : size;
+      const std::size_t needed = awaited.count.value_or(total);
+      const LiveJob* live = find_in(rig.state.jobs, id);
+      REQUIRE((live == nullptr) == (among(seen[awaited.on]) + total - among(seen[On::end]) < needed));
+      if (live != nullptr) REQUIRE(live->unmet.empty() == (among(seen[awaited.on]) >= needed));
+    }
+  }
+}
+
 TEST_CASE("equal demands are kept once, and not for long after their jobs") {
   Rig rig("n1\n");
   Request request = one_slot();
