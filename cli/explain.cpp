@@ -142,7 +142,7 @@ void explain(Names arguments) {
   moving::Rehearsal site(new_site(read.submission.description.dialect, "localhost"), {});
   const Request request = understand(read.submission.description, site);
   if (wants_json) {
-    fmt::print("{}\n", json::serialize(as_json(read, request, site.assumed)));
+    fmt::print("{}\n", as_utf8(json::serialize(as_json(read, request, site.assumed))));
   } else {
     print_in_words(read, request, site.assumed);
   }

@@ -56,7 +56,7 @@ void print_hosts_as_json(const std::vector<MonitoredHost>& hosts, const std::opt
     for (const auto& [metric, value] : host.metrics) entry[metric] = value;
     listed.push_back(std::move(entry));
   }
-  fmt::print("{}\n", json::serialize(listed));
+  fmt::print("{}\n", as_utf8(json::serialize(listed)));
 }
 
 void print_host_table(const std::vector<MonitoredHost>& hosts, const std::optional<Settings>& states) {

@@ -65,6 +65,10 @@ const Queue* find_queue(const Site& site, std::string_view name) {
   return usual ? find_named(site.queues, site.first_queue) : nullptr;
 }
 
+const Run* first_run(const State& state, const Job& job) {
+  return job.running.empty() ? nullptr : state.find_run(job.id, job.running.front());
+}
+
 std::string queue_of(const Job& job, const Run* run) {
   return run != nullptr && job.demand->queue.empty() ? run->allocation.shares.front().queue : job.demand->queue;
 }

@@ -21,6 +21,8 @@ TaskState task_state(const State& state, const Job& job, Index task, Time now);
 /// Whether all of the job waits for other jobs.
 bool awaits_jobs(const State& state, const Job& job);
 
+/// Null if none of its tasks runs.
+const Run* first_run(const State& state, const Job& job);
 /// The current or else the last run of each of some tasks.
 std::map<Index, Run> latest_runs(Backend& backend, const Job& job, const IndexSet& tasks);
 

@@ -16,7 +16,7 @@ inline std::string xml_text(std::string_view text) {
       escaped += static_cast<unsigned char>(letter) < ' ' && letter != '\n' && letter != '\t' ? '?' : letter;
     }
   }
-  return escaped;
+  return as_utf8(std::move(escaped));
 }
 
 inline std::string xml_element(std::string_view name, std::string_view text) {

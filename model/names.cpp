@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fnmatch.h>
+#include <utf8.h>
 
 #include <cctype>
 #include <numeric>
@@ -114,6 +115,8 @@ std::string one_line(std::string_view text) {
       line, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
   return line;
 }
+
+std::string as_utf8(std::string text) { return utf8::is_valid(text) ? std::move(text) : utf8::replace_invalid(text); }
 
 bool is_pattern(std::string_view text) { return text.find_first_of("*?[") != std::string_view::npos; }
 

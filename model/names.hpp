@@ -29,6 +29,8 @@ bool has_control_characters(std::string_view text);
 
 /// The start of somebody else's text, fit for a note or a log.
 std::string one_line(std::string_view text);
+/// For JSON and XML, which a single byte of another encoding would spoil for all readers.
+std::string as_utf8(std::string text);
 bool is_pattern(std::string_view text);
 /// Shell wildcards: `*`, `?` and `[...]`.
 bool matches(const std::string& pattern, const std::string& text);

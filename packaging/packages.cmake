@@ -13,7 +13,7 @@ foreach(command qsub ${commands})
 endforeach()
 install(FILES packaging/oneq-server.service packaging/oneq-agent.service DESTINATION lib/systemd/system)
 install(DIRECTORY packaging/opennebula examples DESTINATION share/oneq USE_SOURCE_PERMISSIONS)
-install(FILES README.md CHANGELOG.md DESTINATION share/doc/oneq)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/oneq)
 install(DIRECTORY docs DESTINATION share/doc/oneq)
 
 # An RPATH, unlike a RUNPATH, also serves the bundled libraries' own needs.

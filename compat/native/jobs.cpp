@@ -13,7 +13,12 @@ namespace {
 
 namespace json = boost::json;
 
-bool runs_on(const State& state, const Job& job, const Filter& hosts) {
+bool runs_or_ran_on(Backend& backend, const Job& job, const Filter& hosts) {
+  if (job.ended) {
+    return std::ranges::any_of(latest_runs(backend, job, job.tasks()),
+                               [&](const auto& entry) { return hosts.admits_any(entry.second.allocation.hosts()); });
+  }
+  const State& state = backend.state();
   for (auto run = state.runs.lower_bound({job.id}); run != state.runs.end() && run->first.job == job.id; ++run) {
     if (hosts.admits_any(run->second.allocation.hosts())) return true;
   }
@@ -61,7 +66,7 @@ void jobs(Command& command, const Options& options) {
         const std::string_view state = state_of(listing.state(), job, listing.now);
         if (!users.admits(job.demand->owner) || !names.admits(job.outline.name) || !states.admits(std::string(state)))
           return;
-        if (!hosts.is_open() && !runs_on(listing.state(), job, hosts)) return;
+        if (!hosts.is_open() && !runs_or_ran_on(listing.backend, job, hosts)) return;
         const auto runs = latest_runs(
             listing.backend, job, job.running.empty() ? job.tasks().lowest(job.ended ? 1 : 0) : job.running.lowest(1));
         const Run* run = runs.empty() ? nullptr : &runs.begin()->second;
@@ -92,7 +97,7 @@ void jobs(Command& command, const Options& options) {
             {"hosts", json::value_from(run != nullptr ? run->allocation.hosts() : Names{})},
             {"tasks", tasks},
             {"reason", reason}};
-        listing.out("{}{}", std::exchange(first, false) ? "" : ",", json::serialize(listed));
+        listing.out("{}{}", std::exchange(first, false) ? "" : ",", as_utf8(json::serialize(listed)));
       });
   if (as_json) command.afterwards([](Command& listing) { listing.out("]\n"); });
 }

@@ -92,7 +92,7 @@ void print_nodes_as_json(Command& command, const Choice& is_chosen) {
                       {"groups", json::value_from(host.groups)},
                       {"note", node.note}});
   }
-  command.out("{}\n", json::serialize(listed));
+  command.out("{}\n", as_utf8(json::serialize(listed)));
 }
 
 /// Login hosts have neither a state nor properties to be chosen by.

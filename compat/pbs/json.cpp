@@ -6,7 +6,7 @@ namespace oneq::pbs {
 namespace {
 
 std::string json_text(std::string_view text) {
-  return boost::json::serialize(boost::json::string_view(text.data(), text.size()));
+  return as_utf8(boost::json::serialize(boost::json::string_view(text.data(), text.size())));
 }
 
 /// Tools read numbers as numbers, but a name or a path that looks like one as text.

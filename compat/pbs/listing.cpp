@@ -312,8 +312,7 @@ void print_attribute(Command& command, std::string_view name, std::string_view v
 ByName<StateCounts> count_states(Command& command) {
   ByName<StateCounts> by_queue;
   const auto count = [&](const Job& job) {
-    const Run* run = job.running.empty() ? nullptr : command.state().find_run(job.id, job.running.front());
-    const std::string own = queue_of(job, run);
+    const std::string own = queue_of(job, first_run(command.state(), job));
     StateCounts& counts = by_queue[own.empty() ? command.site().default_queue : own];
     if (job.ended) {
       counts['C'] += job.tasks().size();

@@ -1,5 +1,6 @@
 #include "daemon/web/census.hpp"
 
+#include "compat/jobs.hpp"
 #include "compat/native/states.hpp"
 
 namespace oneq {
@@ -27,7 +28,7 @@ bool Census::go_on(const State& state, Time now) {
   };
   const auto count_job = [&](const LiveJob& live) {
     const Job& job = live.job;
-    ++jobs[job.demand->queue][std::string(native::state_of(state, job, now))];
+    ++jobs[queue_of(job, first_run(state, job))][std::string(native::state_of(state, job, now))];
     running_tasks += static_cast<Amount>(job.running.size());
     waiting_tasks += static_cast<Amount>(job.waiting.size());
     if (!live.ready.empty()) longest_wait = std::max(longest_wait, std::chrono::floor<Seconds>(now - live.ready_since));

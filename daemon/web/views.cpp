@@ -25,6 +25,8 @@ Command visitor(Backend& backend) {
   return command;
 }
 
+std::string text_of(const json::value& value) { return as_utf8(json::serialize(value)); }
+
 json::value stamp(std::optional<Time> time) {
   return time ? json::value(time->time_since_epoch().count()) : json::value();
 }
@@ -53,10 +55,6 @@ std::string set_of(const Layout& layout, const Host& host) {
     }
   }
   return "";
-}
-
-const Run* first_run(const State& state, const Job& job) {
-  return job.running.empty() ? nullptr : state.find_run(job.id, job.running.front());
 }
 
 /// The details have more.
@@ -89,7 +87,8 @@ json::object job_row(Command& command, const Job& job) {
 /// A word is a job's number, a node that it runs on, or a part of its name, owner or queue.
 bool is_found_by(const State& state, const Job& job, const std::string& word) {
   if (job_number(cut(word, '.').first) == job.id) return true;
-  for (const std::string* text : {&job.outline.name, &job.demand->owner, &job.demand->queue}) {
+  const std::string queue = queue_of(job, first_run(state, job));
+  for (const std::string* text : {&job.outline.name, &job.demand->owner, &queue}) {
     if (lower(*text).find(word) != std::string::npos) return true;
   }
   const Machine* machine = job.running.empty() ? nullptr : state.find_machine(word);
@@ -116,7 +115,7 @@ class JobSearch {
     Command command = visitor(*backend_);
     if (!scan_.go_on(command.state().jobs, [&](const LiveJob& live) { return take(command, live.job); }))
       return std::nullopt;
-    return WebAnswer{json::serialize(json::object{{"jobs", rows_}, {"next", next_}, {"hidden", is_hidden_}})};
+    return WebAnswer{text_of(json::object{{"jobs", rows_}, {"next", next_}, {"hidden", is_hidden_}})};
   }
 
  private:
@@ -164,15 +163,15 @@ std::string summary_view(Backend& backend, const Census& census, const UseHistor
                          {"paused", provider.paused}});
   }
   const Site& site = backend.state().site;
-  return json::serialize(json::object{{"server", site.server_name},
-                                      {"now", stamp(now)},
-                                      {"notice", site.scheduling ? backend.stoppage() : "scheduling is switched off"},
-                                      {"nodes", json::value_from(census.nodes)},
-                                      {"jobs", json::value_from(jobs)},
-                                      {"slots", {{"used", census.slots.used}, {"usable", census.slots.usable}}},
-                                      {"longest_wait", census.longest_wait.count()},
-                                      {"providers", providers},
-                                      {"history", {{"from", stamp(from)}, {"use", use}}}});
+  return text_of(json::object{{"server", site.server_name},
+                              {"now", stamp(now)},
+                              {"notice", site.scheduling ? backend.stoppage() : "scheduling is switched off"},
+                              {"nodes", json::value_from(census.nodes)},
+                              {"jobs", json::value_from(jobs)},
+                              {"slots", {{"used", census.slots.used}, {"usable", census.slots.usable}}},
+                              {"longest_wait", census.longest_wait.count()},
+                              {"providers", providers},
+                              {"history", {{"from", stamp(from)}, {"use", use}}}});
 }
 
 WebWork nodes_view(Backend& backend) {
@@ -186,7 +185,7 @@ WebWork nodes_view(Backend& backend) {
                             machine.busy_slots.size(),
                             node.declared.slots,
                             one_line(node.note)};
-      rows += (rows.empty() ? "" : ",") + json::serialize(row);
+      rows += (rows.empty() ? "" : ",") + text_of(row);
       return true;
     });
     return is_complete ? std::optional(WebAnswer{"[" + rows + "]"}) : std::nullopt;
@@ -209,7 +208,7 @@ WebAnswer job_view(Backend& backend, const Settings& query) {
                   {"started", stamp(job->first_started)},
                   {"ended", stamp(job->ended)},
                   {"story", story}});
-  return {json::serialize(details)};
+  return {text_of(details)};
 }
 
 }  // namespace oneq
