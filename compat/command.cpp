@@ -72,7 +72,9 @@ const std::string& Command::supplied(Need need) {
   return *text;
 }
 
-Settings Command::environment() { return decode<Settings>(supplied({Need::Kind::environment, "(environment)"})); }
+Settings Command::environment() {
+  return decode<Settings>(supplied({Need::Kind::environment, std::string(supplied_environment)}));
+}
 
 bool Command::is_on_admin_host() const {
   return remote_host.empty() || is_listed_host(state(), admin_hosts, remote_host);

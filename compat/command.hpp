@@ -38,6 +38,9 @@ class Backend {
   [[nodiscard]] virtual Names problems() const = 0;
 };
 
+/// Among the texts that a command has supplied: the caller's variables, which may hold secrets.
+inline constexpr std::string_view supplied_environment = "(environment)";
+
 /// One run of a command, inside the server.
 class Command {
  public:

@@ -28,6 +28,7 @@ void log_change(const Command& command) {
   log("{} ran {}", command.who(), one_line(words));
   if (call.command != "qmgr" && call.command != "qconf") return;
   for (const auto& [name, text] : call.supplied) {
+    if (name == supplied_environment) continue;
     for (const std::string& line : split(text, "\r\n"))
       log("{} gave {}: {}", command.who(), call.command, one_line(line));
   }
