@@ -50,6 +50,10 @@ Workload prepare(const Simulation& given, Skipped& skipped) {
   const bool has_machine = given.cores || given.nodes_file;
   Workload workload = is_history || !has_machine ? ask_server(is_history) : Workload{};
   if (!is_history) read_trace(given.trace, workload, skipped);
+  const Queue* usual = find_named(workload.site.queues, workload.site.default_queue);
+  if (!is_history && usual != nullptr && !usual->routes.value_or(false) && workload.site.dialect != Dialect::sge) {
+    for (Demand& demand : workload.demands) demand.queue = usual->name;
+  }
   if (has_machine) replace_machine(given, workload);
   if (given.maui_file) {
     MauiFile file = parse_maui(read_file(*given.maui_file), *given.maui_file);

@@ -70,6 +70,8 @@ class Explainer {
     const Alternative& roomiest = **std::ranges::max_element(
         diagnosis_.tried, {}, [&](const Alternative* set) { return usable(set) ? total_slots(*set) : 0; });
     if (const auto reason = why_too_large(roomiest)) return *reason;
+    if (!demand_.reservation.empty())
+      return fmt::format("it needs {}, which is more than reservation {} holds", needs(), demand_.reservation);
     std::string reason =
         fmt::format("it needs {}; the {} that suit it have {} in all", needs(),
                     counted_noun(hosts_of(roomiest).size(), "host"), counted_noun(total_slots(roomiest), "slot"));
@@ -326,6 +328,7 @@ class Explainer {
       case Kind::node_gpus:
         return "too few GPUs" + lacking;
       case Kind::node_sharing:
+      case Kind::node_firm_sharing:
       case Kind::node_kept_for_user:
         return "in use, and it or the job there does not share nodes";
       case Kind::queue_slots:

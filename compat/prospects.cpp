@@ -65,7 +65,9 @@ Names nearest_requests(Command& command, const LiveJob& live) {
   const auto starts_with = [&](const std::function<void(Request&)>& change) {
     Demand demand = asked;
     change(demand.request);
-    return command.backend.scheduler().allocate(demand, live.ready_since, command.now, Conditions::present).has_value();
+    return command.backend.scheduler()
+        .allocate(demand, live.ready_since, command.now, Conditions::present, live.job.id)
+        .has_value();
   };
   Names found;
   const auto shrink = [&](Amount now, const std::function<void(Request&, std::uint64_t)>& set,
@@ -111,13 +113,6 @@ Names nearest_requests(Command& command, const LiveJob& live) {
 
 }  // namespace
 
-Rank rank_of(const Ranker& ranker, const LiveJob& live) {
-  const Demand& demand = *live.job.demand;
-  const Rank own = ranker.own_rank(demand, live.member(), Ranker::Purpose::lead);
-  return ranker.overall_rank(own, live.ticket->job_class->second, *live.ticket->claimant->second.pace,
-                             ranker.claimant_score(demand), Ranker::Purpose::lead);
-}
-
 std::optional<Time> expected_start(Backend& backend, const Job& job, Time now) {
   const Plan* plan = plan_for(backend, job, now);
   return plan != nullptr && plan->start < some_day ? std::optional(std::max(plan->start, now)) : std::nullopt;
@@ -129,9 +124,11 @@ Names waiting_story(Command& command, const Job& job, std::optional<Index> task)
   if (!live.ticket || (task && !live.ready.contains(*task)) || !command.site().scheduling ||
       !command.backend.stoppage().empty())
     return lines;
-  if (command.backend.scheduler().allocate(*job.demand, live.ready_since, command.now, Conditions::present))
+  if (command.backend.scheduler().allocate(*job.demand, live.ready_since, command.now, Conditions::present, job.id))
     return lines;
   if (std::optional<std::string> text = forecast_text(command, job)) lines.push_back(std::move(*text));
+  if (!ranking_of(command.site()).backfills && command.backend.scheduler().first_in_line().value_or(job.id) != job.id)
+    return lines;
   if (const Names nearest = nearest_requests(command, live); !nearest.empty())
     lines.push_back("it would start now with " + join(nearest, ", or with "));
   return lines;

@@ -5,9 +5,6 @@
 
 namespace oneq {
 
-/// For a job with a ready task.
-Rank rank_of(const Ranker& ranker, const LiveJob& live);
-
 /// Of its next task, if every job runs for its walltime and no other comes. Empty if that cannot be told.
 std::optional<Time> expected_start(Backend& backend, const Job& job, Time now);
 

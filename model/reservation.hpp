@@ -5,7 +5,7 @@
 
 namespace oneq {
 
-/// The jobs that may use a reservation without naming it: those that match any of these.
+/// The jobs that may use a reservation without naming it: those that match any of these. `ALL` matches any name.
 struct Guests {
   Names users;
   Names groups;
@@ -39,7 +39,7 @@ struct Reservation {
 /// A reservation that comes again on some days of each week.
 struct StandingReservation {
   std::string name;
-  /// Patterns; empty for any host.
+  /// Patterns or regular expressions; empty for any host.
   Names hosts;
   Names properties;
   /// At most so many of those hosts, or with `slots`, so many times that many slots.

@@ -130,7 +130,7 @@ bool MauiRanking::set_reservation(const std::string& name, const std::string& at
   } else if (attribute == "MAXTIME" || attribute == "TIMELIMIT") {
     reservation.guests.up_to_walltime = duration_of(text.substr(0, text.find_last_not_of("+-*") + 1));
   } else if (attribute == "HOSTLIST") {
-    reservation.hosts = split(upper(text) == "ALL" ? "*" : replace_all(std::string(text), ".*", "*"), ", |^$");
+    reservation.hosts = split(upper(text) == "ALL" ? "*" : text, ", ");
   } else if (attribute == "NODEFEATURES" || attribute == "FEATURES") {
     reservation.properties = split(text, ",: ");
   } else if (attribute == "TASKCOUNT") {

@@ -15,6 +15,11 @@ class Replay {
     Snapshot snapshot{workload.site, workload.nodes};
     snapshot.site.scheduling = true;
     snapshot.site.reservations.clear();
+    for (Queue& queue : snapshot.site.queues) {
+      queue.started = true;
+      queue.disabled_hosts = queue.suspended_hosts = {};
+      queue.failed_hosts.clear();
+    }
     for (Node& node : snapshot.nodes) node.offline = node.leaving = false;
     restore(state_, std::move(snapshot), now_);
     for (const Node& node : workload.nodes)
@@ -70,8 +75,7 @@ class Replay {
       ++skipped_["wider than the machine"];
       return;
     }
-    jobs_.push_back({arrival.number, arrival.submitted});
-    run_times_.push_back(arrival.run_time);
+    jobs_.push_back({.number = arrival.number, .submitted = arrival.submitted, .run_time = arrival.run_time});
     apply(event::Submit{{.description = {.rerunnable = true}, .demand = demand}});
     last_event_ = now_;
   }
@@ -95,7 +99,7 @@ class Replay {
       Replayed& started = job({id});
       started.slots = start->allocation.slots();
       started.start = seconds();
-      started.end = seconds() + run_times_[number(id) - 1];
+      started.end = seconds() + started.run_time;
       apply(std::move(*start));
       ends_.emplace(started.end, state_.find_run(id, 0)->key);
     }
@@ -111,7 +115,6 @@ class Replay {
   std::vector<std::optional<bool>> possible_;
   /// By job id, from 1.
   std::vector<Replayed> jobs_;
-  std::vector<Seconds> run_times_;
   std::priority_queue<std::pair<Time, RunKey>, std::vector<std::pair<Time, RunKey>>, std::greater<>> ends_;
   /// Of the runs that are suspended.
   std::map<RunKey, Seconds> left_;

@@ -68,9 +68,9 @@ std::string summary_of(const std::vector<Replayed>& jobs, std::uint64_t slots) {
   double slowdowns = 0;
   double used = 0;
   for (const Replayed& job : jobs) {
-    const double ran = in_seconds(job.end - job.start);
+    const double ran = in_seconds(job.run_time);
     waits.push_back(in_seconds(job.wait()));
-    slowdowns += std::max(1.0, (waits.back() + ran) / std::max(ran, 10.0));
+    slowdowns += std::max(1.0, in_seconds(job.end - job.submitted) / std::max(ran, 10.0));
     used += ran * static_cast<double>(job.slots);
   }
   std::ranges::sort(waits);
@@ -104,7 +104,9 @@ std::string plot_as_svg(const std::vector<Replayed>& jobs, std::uint64_t slots) 
               std::vector<double>(std::bit_width(std::ranges::max(jobs, {}, &Replayed::slots).slots))};
   std::vector<double> counts(waits.values.size());
   for (const Replayed& job : jobs) {
-    spread(use.values, span, job.start, job.end, 100 * static_cast<double>(job.slots) / static_cast<double>(slots));
+    const double awake = in_seconds(job.run_time) / std::max(in_seconds(job.end - job.start), 1.0);
+    spread(use.values, span, job.start, job.end,
+           100 * awake * static_cast<double>(job.slots) / static_cast<double>(slots));
     spread(queue.values, span, job.submitted, job.start, 1);
     waits.values[std::bit_width(job.slots) - 1] += in_seconds(job.wait()) / 3600;
     ++counts[std::bit_width(job.slots) - 1];

@@ -21,7 +21,7 @@ std::string_view state_of(const Listed& listed) {
 
 struct Section {
   /// Idle jobs are shown in the order in which they would start.
-  std::multimap<Rank, std::string> ranked;
+  std::vector<std::pair<LinePlace, std::string>> ranked;
   std::string rows;
   std::uint64_t count = 0;
 };
@@ -128,12 +128,12 @@ void showq(Command& command, const Options& options) {
           held_by_rule[job.demand] =
               listing.backend.scheduler().diagnose(*job.demand, {}, listing.now).is_held_by_rule();
         const bool limited = may_be_limited && held_by_rule.at(job.demand);
-        const Rank rank = live.ticket ? rank_of(Ranker(listing.state(), listing.now), live) : Rank{};
+        const LinePlace place = live.ticket ? Ranker(listing.state(), listing.now).place_of(live) : LinePlace{};
         pbs::visit_lines(listing, job, tasks & job.unfinished(), [&](const Listed& listed) {
           const Run* run = pbs::started_run(listed);
           Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' && !limited ? 1 : 2);
           const Amount left = walltime_of(job) - (run != nullptr ? in_seconds(run->elapsed(listing.now)) : 0);
-          (&section == &sections->at(1) ? section.ranked.emplace(rank, "")->second : section.rows) += fmt::format(
+          (&section == &sections->at(1) ? section.ranked.emplace_back(place, "").second : section.rows) += fmt::format(
               "{:<18} {:>8} {:>10} {:>5} {:>11}  {}\n", short_id(listing.site(), job, listed.task), job.demand->owner,
               state_of(listed), run != nullptr ? run->allocation.slots() : job.demand->request.least_slots(),
               span_text(left), listing.time_text(run != nullptr ? run->started : job.submitted, short_date));
@@ -141,7 +141,8 @@ void showq(Command& command, const Options& options) {
         });
       });
   command.afterwards([sections, options](Command& listing) {
-    for (const auto& [rank, row] : sections->at(1).ranked) sections->at(1).rows += row;
+    sort_into_line(sections->at(1).ranked);
+    for (const auto& [place, row] : sections->at(1).ranked) sections->at(1).rows += row;
     print_queue(listing, options, *sections);
   });
 }

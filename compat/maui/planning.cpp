@@ -46,18 +46,16 @@ void showstart(Command& command, const Options& options) {
 
 void showbf(Command& command, const Options& options) {
   const State& state = command.state();
-  const Demand who{.owner = options.value("u").value_or(command.caller.name),
-                   .group = options.value("g").value_or(command.caller.primary_group()),
-                   .queue = options.value("c").value_or(""),
-                   .account = options.value("a").value_or("")};
+  Demand who{.owner = options.value("u").value_or(command.caller.name),
+             .group = options.value("g").value_or(command.caller.primary_group()),
+             .queue = options.value("c").value_or(""),
+             .account = options.value("a").value_or("")};
   const Timeline& timeline = command.backend.scheduler().timeline();
-  Names welcome_in;
   std::set<Time> limits{never};
   for (const Booking& booking : timeline.bookings()) {
     if (booking.start > command.now && booking.start < some_day) limits.insert(booking.start);
     const Reservation* own = booking.reservation;
-    if (own != nullptr && !own->only_by_name && is_guest(command.site(), own->guests, who))
-      welcome_in.push_back(own->name);
+    if (own != nullptr && own->guests.up_to_walltime) limits.insert(command.now + *own->guests.up_to_walltime);
     if (booking.start == some_day) limits.insert(some_day);
   }
   command.out("backfill window (user: '{}' group: '{}' partition: ALL) {}\n\n", who.owner, who.group,
@@ -65,6 +63,8 @@ void showbf(Command& command, const Options& options) {
   const Amount shortest = parse_duration(options.value("d").value_or("0"), Notation::pbs);
   std::vector<std::pair<Time, Amount>> steps;
   for (const Time limit : limits) {
+    who.request.limits.walltime = limit != never ? std::optional(in_seconds(limit - command.now)) : std::nullopt;
+    const Names welcome_in = reservations_open_to(state, who);
     Amount free = 0;
     for (const Host& host : state.layout().hosts) {
       const auto serves = [&](std::uint32_t place) {
@@ -93,15 +93,16 @@ void showbf(Command& command, const Options& options) {
 void diagnose_priorities(Command& command) {
   const State& state = command.state();
   const Ranker ranker(state, command.now);
-  std::multimap<Rank, const LiveJob*> ranked;
+  std::vector<std::pair<LinePlace, const LiveJob*>> ranked;
   for (const auto& [id, live] : state.jobs) {
-    if (live.ticket && command.may_see(live.job)) ranked.emplace(rank_of(ranker, live), &live);
+    if (live.ticket && command.may_see(live.job)) ranked.emplace_back(ranker.place_of(live), &live);
   }
+  sort_into_line(ranked);
   const bool is_weighted = ranker.order() == JobOrder::weighted;
   command.out("diagnosing job priority information (partition: ALL)\n\n{:<20} {:>10}{}\n\n", "Job", "PRIORITY*",
               is_weighted ? "       Cred         FS      QTime    XFactor        Res" : "");
   std::size_t behind = ranked.size();
-  for (const auto& [rank, live] : ranked) {
+  for (const auto& [place, live] : ranked) {
     const Score score = ranker.score(*live->job.demand, live->member());
     command.out("{:<20} {:>10.{}f}", number(live->job.id), is_weighted ? score.total : static_cast<double>(behind--),
                 is_weighted && std::abs(score.total) < 10 ? 4 : 0);

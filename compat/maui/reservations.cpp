@@ -1,7 +1,5 @@
 #include "daemon/core/reservations.hpp"
 
-#include <regex.h>
-
 #include "compat/jobs.hpp"
 #include "compat/maui/commands.hpp"
 #include "compat/phrases.hpp"
@@ -33,24 +31,16 @@ Time parse_time(const Command& command, const std::string& text) {
 
 std::vector<const Host*> matching_hosts(const Command& command, const std::string& expression, const Names& features) {
   const bool is_all = expression == "ALL" || expression.starts_with("TASKS");
-  regex_t compiled{};
-  if (expression.size() > 10'000 || ::regcomp(&compiled, is_all ? "." : replace_all(expression, ",", "|").c_str(),
-                                              REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
-    refuse("\"{}\" is not a regular expression", expression);
-  // A plain name means that host, and not also every host whose name contains it.
-  const Names names = split(expression, ",|");
-  const bool is_list = std::ranges::all_of(
-      names, [&](const std::string& name) { return command.state().find_machine(name) != nullptr; });
-  std::vector<const Host*> hosts;
-  for (const Host& host : command.layout().hosts) {
-    const std::string& name = host.node().name;
-    const bool is_named =
-        is_list ? std::ranges::any_of(names, [&](const std::string& each) { return same_host(each, name); })
-                : ::regexec(&compiled, name.c_str(), 0, nullptr, 0) == 0;
-    if (is_named && std::ranges::all_of(features, [&](const std::string& feature) { return host.has_label(feature); }))
-      hosts.push_back(&host);
+  std::set<const Host*> named;
+  for (const std::string& term : split(is_all ? "^" : expression, ",")) {
+    const std::vector<const Host*> found = hosts_matching(command.layout(), command.state().node_names, term);
+    if (found.empty() && !is_all) refuse("no node matches {}", term);
+    named.insert(found.begin(), found.end());
   }
-  ::regfree(&compiled);
+  std::vector<const Host*> hosts;
+  std::ranges::copy_if(named, std::back_inserter(hosts), [&](const Host* host) {
+    return std::ranges::all_of(features, [&](const std::string& feature) { return host->has_label(feature); });
+  });
   if (hosts.empty()) refuse("no node matches {}", expression);
   return hosts;
 }
@@ -68,6 +58,10 @@ void choose_hosts(Command& command, const Options& options, Reservation& reserva
   const Window window{std::max(reservation.start, command.now), reservation.end, reservation.start <= command.now};
   Names conflicts;
   for (const Host* host : matching_hosts(command, expression, split(options.value("f").value_or(""), ":,"))) {
+    if (is_count && !host->machine->takes_jobs()) {
+      conflicts.push_back(host->node().name + " is down or offline");
+      continue;
+    }
     const std::uint32_t size = host->node().declared.slots;
     const std::uint32_t index = command.layout().index_of(host->node().id);
     const Gauge& runs = command.state().ledger().slots_of(index);

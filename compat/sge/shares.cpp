@@ -92,8 +92,10 @@ Ranking derive_ranking(const Site& site) {
                                    numbers_of(site.user_sets, "oticket")}) {
     for (const auto& [name, count] : overrides) tickets += count;
   }
-  if (tickets == 0 && urgencies.empty() && number("weight_waiting_time") == 0 && site.order != JobOrder::weighted)
-    return ranking;
+  const bool has_own_weights =
+      std::ranges::any_of(std::array{"weight_priority", "weight_urgency", "weight_waiting_time"},
+                          [&](const char* key) { return number(key) != parse_real(scheduler_setting({}, key)); });
+  if (tickets == 0 && urgencies.empty() && !has_own_weights && site.order != JobOrder::weighted) return ranking;
 
   const double worth = number("weight_ticket") / std::max(tickets, 1.0);
   ranking.weights = {.proportional = true,

@@ -61,11 +61,13 @@ class Charger {
     const std::uint32_t index = use_.instance.host;
     const Sharing sharing = sharing_of(layout_, host_, use_.demand.request);
     add({Kind::node_slots, index, use_.instance.layer}, slots_, node.declared.slots);
-    if (layout_.has_preemption && !is_preemptible(ranking_of(layout_.site()), use_.demand))
-      add({Kind::node_firm_slots, index, use_.instance.layer}, slots_, node.declared.slots);
+    const bool is_firm = layout_.has_preemption && !is_preemptible(ranking_of(layout_.site()), use_.demand);
+    if (is_firm) add({Kind::node_firm_slots, index, use_.instance.layer}, slots_, node.declared.slots);
     add({Kind::node_memory, index}, use_.chunk.memory, node.total_memory().value_or(no_ceiling));
     add({Kind::node_gpus, index}, use_.chunk.gpus, node.gpus());
-    add({Kind::node_sharing, index}, sharing == Sharing::exclusive ? whole_node : 1, whole_node, Per::host);
+    const Amount part = sharing == Sharing::exclusive ? whole_node : 1;
+    add({Kind::node_sharing, index}, part, whole_node, Per::host);
+    if (is_firm) add({Kind::node_firm_sharing, index}, part, whole_node, Per::host);
     if (sharing == Sharing::own_user) add({Kind::node_kept_for_user, index}, 1, no_ceiling, Per::host);
   }
 

@@ -23,8 +23,9 @@ struct Meter {
     global_resource,
     environment_slots,
     rule,
-    /// The slots of jobs that cannot be preempted.
-    node_firm_slots
+    /// What the jobs that cannot be preempted have of the slots, and of the sharing.
+    node_firm_slots,
+    node_firm_sharing
   };
   Kind kind = Kind::node_slots;
   /// The host's index, or the rule set's.

@@ -67,12 +67,16 @@ bool is_preemptible(const Ranking& ranking, const Demand& demand) {
 
 bool is_guest(const Site& site, const Guests& guests, const Demand& demand) {
   const auto is_owner = [&](const std::string& entry) {
-    return entry.starts_with('@') ? in_user_set(site, entry.substr(1), demand) : entry == demand.owner;
+    return entry.starts_with('@') ? in_user_set(site, entry.substr(1), demand)
+                                  : entry == demand.owner || entry == "ALL";
   };
   const std::optional<Amount>& walltime = demand.request.limits.walltime;
-  return std::ranges::any_of(guests.users, is_owner) || contains(guests.groups, demand.group) ||
-         contains(guests.accounts, demand.account) || contains(guests.queues, demand.queue) ||
-         (!guests.services.empty() && contains(guests.services, service_of(ranking_of(site), demand))) ||
+  const auto lists = [](const Names& names, const std::string& name) {
+    return contains(names, name) || contains(names, "ALL");
+  };
+  return std::ranges::any_of(guests.users, is_owner) || lists(guests.groups, demand.group) ||
+         lists(guests.accounts, demand.account) || lists(guests.queues, demand.queue) ||
+         (!guests.services.empty() && lists(guests.services, service_of(ranking_of(site), demand))) ||
          (guests.up_to_walltime && walltime && *walltime <= in_seconds(*guests.up_to_walltime));
 }
 

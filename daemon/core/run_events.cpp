@@ -18,6 +18,23 @@ void record_usage(Run& run, const std::string& agent, const Usage& usage) {
   for (const auto& [name, outpost] : run.outposts) run.usage += outpost.usage;
 }
 
+/// Whether a job that preempts has come to a host which one of the two will not share with the other.
+bool is_crowded_out(const State& state, const Demand& own, const Machine& machine) {
+  const Layout& layout = state.layout();
+  const std::uint32_t host = layout.index_of(machine.node.id);
+  const bool all_share =
+      state.ledger().used({Meter::Kind::node_sharing, host}) <= static_cast<Amount>(machine.runs.size()) &&
+      state.ledger().used({Meter::Kind::node_kept_for_user, host}) == 0;
+  if (all_share || !is_preemptible(ranking_of(state.site), own)) return false;
+  return std::ranges::any_of(machine.runs, [&](const RunKey& key) {
+    const Demand& other = *state.find_job(key.job)->demand;
+    const Sharing sharing = std::max(sharing_of(layout, layout.hosts[host], own.request),
+                                     sharing_of(layout, layout.hosts[host], other.request));
+    return (sharing == Sharing::exclusive || (sharing == Sharing::own_user && other.owner != own.owner)) &&
+           preempts(ranking_of(state.site), other);
+  });
+}
+
 }  // namespace
 
 std::vector<Run*> Transition::runs_of(JobId id, const IndexSet& tasks) {
@@ -216,7 +233,9 @@ void Transition::update_suspensions(const Machine& machine) {
 void Transition::update_suspension(Run& run) {
   const auto stopped = [&](const Share& share) { return state_.is_suspended(state_.layout().instance_of(share)); };
   const auto is_taken_over = [&](const Share& share) {
-    return !(share.slots & state_.slots_taken_over(state_.machines.at(share.node))).empty();
+    const Machine& machine = state_.machines.at(share.node);
+    return !(share.slots & state_.slots_taken_over(machine)).empty() ||
+           is_crowded_out(state_, *state_.find_job(run.key.job)->demand, machine);
   };
   const bool is_preempted = state_.layout().has_preemption && std::ranges::any_of(run.allocation.shares, is_taken_over);
   // A job that cannot run again is suspended, whatever the site prefers.

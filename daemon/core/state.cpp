@@ -1,6 +1,5 @@
 #include "daemon/core/state.hpp"
 
-#include "daemon/core/reservations.hpp"
 #include "model/names.hpp"
 
 namespace oneq {

@@ -6,6 +6,7 @@
 #include "daemon/core/job_index.hpp"
 #include "daemon/core/ledger.hpp"
 #include "daemon/core/parties.hpp"
+#include "daemon/core/reservations.hpp"
 #include "daemon/core/tally.hpp"
 
 namespace oneq {
@@ -53,7 +54,8 @@ class State {
   [[nodiscard]] const Layout& layout() const { return derived().layout; }
   [[nodiscard]] const Ledger& ledger() const { return derived().ledger; }
   /// With the occurrences of the standing ones.
-  [[nodiscard]] const std::vector<Reservation>& reservations() const { return derived().reservations; }
+  [[nodiscard]] const std::vector<Reservation>& reservations() const { return derived().reservations.all; }
+  [[nodiscard]] const Names& reservation_faults() const { return derived().reservations.faults; }
   /// What the runs inside a reservation hold of a meter.
   [[nodiscard]] const Gauge& gauge_inside(const std::string& reservation, const Meter& meter) const {
     return derived().inside[reservation].open_gauge(meter);
@@ -124,7 +126,7 @@ class State {
 
     Layout layout;
     Ledger ledger;
-    std::vector<Reservation> reservations;
+    ReservationsInForce reservations;
     ByName<Ledger> inside;
     std::map<RunKey, Entry> entries;
     std::vector<char> in_service;

@@ -1,4 +1,5 @@
 #include "daemon/scheduler/scheduler.hpp"
+#include "model/names.hpp"
 
 namespace oneq {
 namespace {
@@ -77,6 +78,8 @@ void Scheduler::Pass::begin(Phase phase) {
   const auto flag = flags.at(static_cast<std::size_t>(phase));
   phase_ = phase;
   candidates_left_ = 0;
+  std::erase_if(followers_,
+                [&](const auto& entry) { return phase != Phase::ask || !entry.second.first.shape->may_ask; });
   if (phase == Phase::backfill) {
     scheduler_.drop_protections([](const Protection& protection) { return !protection.booking->in_force; });
     if (std::exchange(scheduler_.loosenings_, state_.loosenings) != state_.loosenings) ++scheduler_.plan_version_;
@@ -98,10 +101,15 @@ void Scheduler::Pass::begin(Phase phase) {
                   phase == Phase::backfill ? Ranker::Purpose::backfill : Ranker::Purpose::lead, flag);
 }
 
-std::optional<Candidate> Scheduler::Pass::choose() {
+std::optional<std::pair<Candidate, Rank>> Scheduler::Pass::best_untried() {
   if (!lineup_ || candidates_left_ == 0) return std::nullopt;
   std::optional<std::pair<Candidate, Rank>> best;
   while ((best = lineup_->best()) && passed_over_.contains(&best->first.job_class())) lineup_->skip();
+  return best;
+}
+
+std::optional<Candidate> Scheduler::Pass::choose() {
+  const std::optional<std::pair<Candidate, Rank>> best = best_untried();
   if (!best || phase_ != Phase::lead) return best ? std::optional(best->first) : std::nullopt;
   for (const Protection& protection : scheduler_.protections_) {
     const LiveJob* live = find_in(state_.jobs, protection.job);
@@ -150,9 +158,8 @@ std::optional<Allocation> Scheduler::Pass::try_now(const Candidate& candidate, b
   return std::nullopt;
 }
 
-bool Scheduler::Pass::protect(const Candidate& candidate) {
+bool Scheduler::Pass::protect(const Candidate& candidate, const JobClass::Member& job) {
   std::vector<Protection>& all = scheduler_.protections_;
-  const JobClass::Member& job = candidate.head();
   const auto old = std::ranges::find(all, job.id, &Protection::job);
   Protection fresh{.job = job.id, .planned_at = state_.loosenings};
   const bool is_intact = old != all.end() && !old->is_stale && !has_started_any_ && !has_replanned_;
@@ -187,6 +194,35 @@ bool Scheduler::Pass::protect(const Candidate& candidate) {
   return true;
 }
 
+/// Each reservation that has begun has a line of its own, which holds up nobody outside it.
+void Scheduler::Pass::protect_in_reservation(const Candidate& candidate) {
+  const std::string& name = candidate.demand().reservation;
+  const auto has_begun = [&](const Reservation& each) {
+    return each.name == name && each.start <= now_ && now_ < each.end;
+  };
+  if (!contains(reservations_with_a_leader_, name) && std::ranges::any_of(state_.reservations(), has_begun) &&
+      protect(candidate, candidate.head())) {
+    reservations_with_a_leader_.push_back(name);
+  }
+}
+
+bool Scheduler::Pass::protect_follower() {
+  if (followers_.empty()) return false;
+  if (const auto best = best_untried(); best && best->second < followers_.begin()->first) return false;
+  const auto [candidate, job] = followers_.extract(followers_.begin()).mapped();
+  if (protect(candidate, *job)) count_protection(candidate, job);
+  return true;
+}
+
+void Scheduler::Pass::count_protection(const Candidate& candidate, Member job) {
+  const Ranking& ranking = ranking_of(state_.site);
+  const bool is_the_last =
+      phase_ == Phase::lead ? ++protected_ >= ranking.depth : ++protected_on_request_ >= ranking.depth_on_request;
+  if (++job != candidate.job_class().members.end() && (!is_the_last || candidate.shape->may_ask))
+    followers_.try_emplace(ranker_.place_of(state_.jobs.at(job->id)).rank, candidate, job);
+  if (is_the_last) begin(phase_ == Phase::lead ? Phase::ask : Phase::backfill);
+}
+
 void Scheduler::Pass::turn_down(const Candidate& candidate, bool is_personal) {
   const Ranking& ranking = ranking_of(state_.site);
   Shape& shape = *candidate.shape;
@@ -198,8 +234,9 @@ void Scheduler::Pass::turn_down(const Candidate& candidate, bool is_personal) {
   if (phase_ == Phase::backfill && !is_personal) shape.failed_at = scheduler_.plan_version_;
   // A job that only a limit holds back would keep its hosts idle for nothing.
   if (phase_ == Phase::backfill || candidate.memo().is_blocked() || state_.backlog.class_count() == 1) return;
+  if (!candidate.demand().reservation.empty()) return protect_in_reservation(candidate);
 
-  const bool is_protected = (phase_ == Phase::lead && ranking.depth == 0) || protect(candidate);
+  const bool is_protected = (phase_ == Phase::lead && ranking.depth == 0) || protect(candidate, candidate.head());
   if (!is_protected) {
     if (is_personal) return;
     if (protected_ + protected_on_request_ == 0) shape.unplannable_at = state_.loosenings;
@@ -209,9 +246,8 @@ void Scheduler::Pass::turn_down(const Candidate& candidate, bool is_personal) {
   if (phase_ == Phase::lead && !ranking.backfills) {
     scheduler_.first_in_line_ = candidate.head().id;
     phase_ = Phase::over;
-  } else if (phase_ == Phase::lead ? ++protected_ >= ranking.depth
-                                   : ++protected_on_request_ >= ranking.depth_on_request) {
-    begin(phase_ == Phase::lead ? Phase::ask : Phase::backfill);
+  } else {
+    count_protection(candidate, candidate.job_class().members.begin());
   }
 }
 
@@ -219,6 +255,7 @@ std::optional<event::Start> Scheduler::Pass::next() {
   if (!has_room() || phase_ == Phase::over) return std::nullopt;
   if (lineup_) lineup_->readmit(scheduler_.shapes_);
   while (phase_ != Phase::over) {
+    if (protect_follower()) continue;
     const std::optional<Candidate> candidate = choose();
     if (!candidate) {
       if (phase_ == Phase::lead)

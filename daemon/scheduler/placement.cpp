@@ -89,25 +89,31 @@ class Draft {
   }
 
   [[nodiscard]] bool is_plainly_full(std::uint32_t chunk, const Instance& instance) const {
-    return given_.timeline != nullptr && !given_.preempts && instance.layer == 0 &&
+    return given_.timeline != nullptr && given_.conditions != Conditions::ideal && !given_.preempts &&
+           instance.layer == 0 &&
            instance.host_slots - given_.timeline->peak_slots(instance.host, given_.window) <
                given_.demand.request.chunks[chunk].slots;
   }
 
   /// What others use of a meter while the job would run. A job in a reservation has only that to draw on.
   [[nodiscard]] Amount use_of(const Charge& charge) const {
-    if (given_.conditions == Conditions::ideal) return 0;
-    if (given_.timeline == nullptr) return given_.state.ledger().used(charge.meter);
-    const Amount use = given_.timeline->peak(charge.meter, given_.window);
-    if (given_.demand.reservation.empty() || charge.meter.kind == Meter::Kind::node_sharing) return use;
-    const std::optional<Amount> left = given_.timeline->left_in(given_.demand.reservation, charge.meter, given_.window);
+    const bool is_ideal = given_.conditions == Conditions::ideal;
+    if (given_.timeline == nullptr) return is_ideal ? 0 : given_.state.ledger().used(charge.meter);
+    const Amount use = is_ideal ? 0 : given_.timeline->peak(charge.meter, given_.window);
+    const Meter::Kind kind = charge.meter.kind;
+    if (given_.demand.reservation.empty() || kind == Meter::Kind::node_sharing ||
+        kind == Meter::Kind::node_firm_sharing)
+      return use;
+    const std::optional<Amount> left =
+        given_.timeline->left_in(given_.demand.reservation, charge.meter, is_ideal ? nullptr : &given_.window);
     return left && std::isfinite(charge.ceiling) ? std::max(use, charge.ceiling - *left) : use;
   }
 
   [[nodiscard]] Amount pieces_within(const Charge& charge, const Instance& instance, Amount others) const {
     const Meter::Kind kind = charge.meter.kind;
     const bool waived = (kind == Meter::Kind::rule && given_.conditions != Conditions::present) ||
-                        (given_.preempts && (kind == Meter::Kind::node_slots || kind == Meter::Kind::queue_slots));
+                        (given_.preempts && (kind == Meter::Kind::node_slots || kind == Meter::Kind::queue_slots ||
+                                             kind == Meter::Kind::node_sharing));
     if (waived || tab_.has_paid(charge, instance.host)) return unbounded;
     const Amount* own = find_in(tab_.amounts, charge.meter);
     const bool is_measured = given_.conditions != Conditions::ideal && given_.window.is_now;
@@ -123,8 +129,8 @@ class Draft {
     const bool runs_alone_leave_room =
         pieces_within(charge, instance, given_.window.is_now ? gauge.used : gauge.held_at(given_.window.from)) > pieces;
     given_.was_personal = given_.was_personal || charge.meter.kind == Meter::Kind::rule;
-    if (pieces == 0 && charge.is_everywhere) {
-      exhausted_chunk_ = chunk;
+    if (charge.is_everywhere) {
+      if (pieces == 0) exhausted_chunk_ = chunk;
       if (!runs_alone_leave_room && !charge.sensed && charge.per != Charge::Per::host && given_.window.is_now &&
           gauge.used > 0)
         exhausted_ = &gauge;
@@ -177,7 +183,9 @@ class Draft {
       return false;
     }
     return std::ranges::any_of(host.machine->runs, [&](const RunKey& key) {
-      return given_.state.jobs.at(key.job).job.demand->owner != given_.demand.owner;
+      const Demand& other = *given_.state.find_job(key.job)->demand;
+      return other.owner != given_.demand.owner &&
+             !(given_.preempts && is_preemptible(ranking_of(layout_.site()), other));
     });
   }
 
@@ -229,7 +237,7 @@ class Spreader {
     const Request& request = given_.demand.request;
     const bool by_load =
         (site.order_by_load || site.policy.node_order == NodeOrder::least_busy) && request.preferences.empty();
-    if (!by_load && request.first_piece.always()) return;
+    if (!by_load && !given_.preempts && request.first_piece.always()) return;
     reordered_ = *places_;
     places_ = &reordered_;
     const auto load = [&](std::uint32_t place) {
@@ -238,10 +246,27 @@ class Spreader {
     };
     for (Places& places : reordered_) {
       if (by_load) std::ranges::stable_sort(places, {}, load);
+      if (given_.preempts) put_youngest_victims_first(places);
     }
     std::ranges::stable_partition(reordered_.front(), [&](std::uint32_t place) {
       return layout_.holds(request.first_piece, layout_.instances[place]);
     });
+  }
+
+  void put_youngest_victims_first(Places& places) const {
+    const State& state = given_.state;
+    std::unordered_map<std::uint32_t, Time> youngest;
+    for (const std::uint32_t place : places) {
+      const Machine& machine = *layout_.hosts[host_of(place)].machine;
+      Time& time = youngest[place] = machine.runs.empty() ? never : Time{};
+      for (const RunKey& key : machine.runs) {
+        const Run& run = state.runs.at(key);
+        if (run.started > time && !run.suspended() && !run.sequel &&
+            is_preemptible(ranking_of(state.site), *state.find_job(key.job)->demand))
+          time = run.started;
+      }
+    }
+    std::ranges::stable_sort(places, std::greater(), [&](std::uint32_t place) { return youngest.at(place); });
   }
 
   /// The number of pieces taken, or 0 if some chunk falls short. The choosiest and largest chunks go first.

@@ -45,7 +45,7 @@ struct Trial {
   const State& state;
   const Demand& demand;
   Conditions conditions = Conditions::present;
-  /// Null to look only at what runs now.
+  /// Null to look only at what runs now. Under ideal conditions it only says what the job's reservation holds.
   const Timeline* timeline = nullptr;
   Window window;
   /// It may take the slots of preemptible jobs.

@@ -43,7 +43,7 @@ std::optional<Time> Planner::lapse(const Demand& demand, Shape& shape, Time sinc
 bool Planner::could_ever_start(const Demand& demand, Shape& shape) const {
   if (shape.possible) return *shape.possible;
   const auto fits = [&](const Alternative& alternative) {
-    Trial trial{.state = state_, .demand = demand, .conditions = Conditions::ideal};
+    Trial trial{.state = state_, .demand = demand, .conditions = Conditions::ideal, .timeline = &timeline_};
     return may_fit(shape, alternative, nullptr) && place(trial, alternative);
   };
   shape.some_set_could_fit = std::ranges::any_of(shape.habitat->alternatives.sets, fits);
@@ -173,7 +173,13 @@ std::vector<Time> Planner::edges_after(Time time) const {
 std::optional<Plan> Planner::earliest(const Demand& asked, Shape& shape, Time since) const {
   const Demand demand = least_of(asked);
   const std::optional<Time> lapses = lapse(demand, shape, since);
-  const std::vector<const Alternative*> order = in_order(shape.habitat->alternatives, lapses && *lapses <= now_);
+  std::optional<Plan> plan = earliest_among(demand, shape, lapses && *lapses <= now_);
+  if (!lapses || *lapses <= now_ || (plan && plan->start <= *lapses)) return plan;
+  return Planner(state_, timeline_, *lapses - Milliseconds{1}).earliest_among(demand, shape, true);
+}
+
+std::optional<Plan> Planner::earliest_among(const Demand& demand, const Shape& shape, bool lapsed) const {
+  const std::vector<const Alternative*> order = in_order(shape.habitat->alternatives, lapsed);
   // Counting slots gives a time before which it cannot start, and nearly always that is the answer.
   Time bound = some_day;
   const Alternative* soonest = nullptr;

@@ -32,6 +32,7 @@ class Planner {
   std::optional<Plan> eventual(const Demand& asked, Shape& shape, Time since) const;
 
  private:
+  [[nodiscard]] std::optional<Plan> earliest_among(const Demand& demand, const Shape& shape, bool lapsed) const;
   [[nodiscard]] Time earliest_by_count(const Shape& shape, const Alternative& alternative, Time no_later_than) const;
   std::optional<Plan> fit_at(const Demand& demand, const Shape& shape, const std::vector<const Alternative*>& order,
                              Time start) const;

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// What the default order takes a job without a walltime to ask for.
-constexpr double nominal_walltime = 12 * 3600;
+constexpr Seconds nominal_walltime = 12h;
 /// After this wait nothing newer displaces a protected job, and it no longer takes turns with others.
 constexpr Seconds long_wait = 48h;
 
@@ -89,7 +89,8 @@ Rank Ranker::own_rank(const Demand& demand, const JobClass::Member& job, Purpose
   const Queue* queue = find_named(state_.site.queues, demand.queue);
   if (queue != nullptr) rank.queue = -queue->priority.value_or(0);
   if (order_ == JobOrder::fifo) return rank;
-  const double walltime = demand.request.limits.walltime.value_or(nominal_walltime);
+  const double walltime =
+      demand.request.limits.walltime.value_or(in_seconds(ranking_.usual_walltime.value_or(nominal_walltime)));
   const double until_deadline = demand.deadline ? in_seconds(*demand.deadline - job.submitted) : HUGE_VAL;
   rank.key = purpose == Purpose::backfill
                  ? log_length(walltime)
@@ -130,6 +131,14 @@ Rank Ranker::overall_rank(Rank own, const JobClass& job_class, const Pace& pace,
     own.key += std::max(0.0, in_seconds(pace.turn - job_class.head().arrival));
   }
   return own;
+}
+
+LinePlace Ranker::place_of(const LiveJob& live) const {
+  const Demand& demand = *live.job.demand;
+  const Claimant& claimant = live.ticket.value().claimant->second;
+  return {&claimant, -std::int64_t{demand.share},
+          overall_rank(own_rank(demand, live.member(), Purpose::lead), live.ticket->job_class->second, *claimant.pace,
+                       claimant_score(demand), Purpose::lead)};
 }
 
 Score Ranker::score(const Demand& demand, const JobClass::Member& job) const {

@@ -16,6 +16,28 @@ struct Rank {
   auto operator<=>(const Rank&) const = default;
 };
 
+/// What decides a waiting job's place in the line.
+struct LinePlace {
+  const Claimant* claimant = nullptr;
+  /// Negated. It orders the job among its claimant's, and nowhere else.
+  std::int64_t share = 0;
+  Rank rank;
+
+  auto operator<=>(const LinePlace&) const = default;
+};
+
+/// Into the order in which the scheduler comes to them.
+template <class Item>
+void sort_into_line(std::vector<std::pair<LinePlace, Item>>& items) {
+  std::ranges::stable_sort(items, {}, &std::pair<LinePlace, Item>::first);
+  for (std::size_t at = 1; at < items.size(); ++at) {
+    const LinePlace& before = items[at - 1].first;
+    LinePlace& place = items[at].first;
+    if (place.claimant == before.claimant) place.rank = std::max(place.rank, before.rank);
+  }
+  std::ranges::stable_sort(items, {}, [](const auto& item) { return item.first.rank; });
+}
+
 /// A weighted priority, by where it comes from.
 struct Score {
   std::map<Party, double> priority;
@@ -42,6 +64,8 @@ class Ranker {
   /// Against the classes of other claimants.
   [[nodiscard]] Rank overall_rank(Rank own, const JobClass& job_class, const Pace& pace, double claimant_score,
                                   Purpose purpose) const;
+  /// For a job with a ready task.
+  [[nodiscard]] LinePlace place_of(const LiveJob& live) const;
   [[nodiscard]] Score score(const Demand& demand, const JobClass::Member& job) const;
 
   /// Whether a job that is protected for this start stays so when another comes to outrank it.

@@ -41,7 +41,7 @@ void Scheduler::drop_protections(const std::function<bool(const Protection&)>& i
 Booking& Scheduler::book(Timeline& timeline, const Demand& demand, const Shape& shape, JobId job,
                          const Plan& plan) const {
   Tab tab(state_.layout(), demand, plan.allocation);
-  return timeline.book(plan.start, shape.window_from(plan.start, false).until, job, std::move(tab));
+  return timeline.book(plan.start, shape.window_from(plan.start, false).until, job, demand.reservation, std::move(tab));
 }
 
 const Timeline& Scheduler::timeline() {
@@ -55,14 +55,18 @@ const Plan* Scheduler::protected_plan(JobId id) {
   return found != protections_.end() && !found->plan.allocation.shares.empty() ? &found->plan : nullptr;
 }
 
-std::optional<Allocation> Scheduler::allocate(const Demand& demand, Time since, Time now, Conditions conditions) {
+std::optional<Allocation> Scheduler::allocate(const Demand& demand, Time since, Time now, Conditions conditions,
+                                              JobId own) {
   const Planner planner(state_, timeline(), now);
   const std::shared_ptr<Shape> shape = shapes_.of(demand);
   const std::optional<Time> lapses = planner.lapse(demand, *shape, since);
   Trial trial{state_, demand, conditions, conditions == Conditions::present ? &*timeline_ : nullptr,
               shape->window_from(now, true)};
+  const auto kept = std::ranges::find(protections_, own, &Protection::job);
+  if (kept != protections_.end()) kept->booking->in_force = false;
   std::optional<Allocation> allocation =
       planner.fit(trial, *shape, planner.in_order(shape->habitat->alternatives, lapses && *lapses <= now));
+  if (kept != protections_.end()) kept->booking->in_force = true;
   if (!allocation) return std::nullopt;
   choose_slots(state_, demand, *allocation);
   allocation->reservation = reservation_entered(state_, *allocation, trial.window);
@@ -74,15 +78,18 @@ std::optional<Allocation> Scheduler::allocate_between(const Demand& demand, Time
   const Planner planner(state_, timeline(), now);
   const std::shared_ptr<Shape> shape = shapes_.of(demand);
   for (Protection& protection : protections_) protection.booking->in_force = false;
-  Trial trial{.state = state_,
-              .demand = demand,
-              .conditions = Conditions::forced,
-              .timeline = &*timeline_,
-              .window = {std::max(start, now), end, start <= now},
-              .obstacles = &obstacles};
   std::optional<Allocation> allocation;
-  for (const Alternative* alternative : planner.in_order(shape->habitat->alternatives, true)) {
-    if (!allocation) allocation = place(trial, *alternative);
+  // A queue that is stopped may be open by then, but one that is open now is the better bet.
+  for (const Conditions conditions : {Conditions::present, Conditions::forced}) {
+    Trial trial{.state = state_,
+                .demand = demand,
+                .conditions = conditions,
+                .timeline = &*timeline_,
+                .window = {std::max(start, now), end, start <= now},
+                .obstacles = conditions == Conditions::forced ? &obstacles : nullptr};
+    for (const Alternative* alternative : planner.in_order(shape->habitat->alternatives, true)) {
+      if (!allocation) allocation = place(trial, *alternative);
+    }
   }
   for (Protection& protection : protections_) protection.booking->in_force = true;
   return allocation;
@@ -131,39 +138,47 @@ const Forecast& Scheduler::forecast(Time now) {
   if (std::exchange(forecast_for_, moment) == moment) return forecast_;
   forecast_ = {.horizon = now};
   Timeline future(state_);
-  const Planner planner(state_, future, now);
   const Ranker ranker(state_, now);
   update_memos(state_, shapes_);
   shapes_.for_each([](Shape& shape) { shape.may_lead = true; });
 
-  // The best classes' first tasks, each with the rank that it will have when its turn comes.
-  std::vector<std::tuple<bool, Rank, Candidate, const JobClass::Member*>> tasks;
+  struct Task {
+    Candidate candidate;
+    const JobClass::Member* job;
+    bool is_protected;
+  };
+  std::vector<std::pair<LinePlace, Task>> tasks;
   Lineup lineup(state_, shapes_, ranker, now, Ranker::Purpose::lead, &Shape::may_lead);
   for (std::size_t classes = 0; const auto best = lineup.best(); lineup.skip()) {
     if (++classes > most_tasks) forecast_.is_complete = false;
     if (classes > most_tasks) break;
-    const auto& [candidate, rank] = *best;
-    const double lag = rank.key - ranker.own_rank(candidate.demand(), candidate.head(), Ranker::Purpose::lead).key;
+    const std::set<JobClass::Member>& members = best->first.job_class().members;
     std::size_t room = most_tasks;
-    for (auto job = candidate.job_class().members.begin(); job != candidate.job_class().members.end() && room > 0;
-         ++job) {
-      Rank own = ranker.own_rank(candidate.demand(), *job, Ranker::Purpose::lead);
-      own.key += lag;
-      bool is_behind = std::ranges::count(protections_, job->id, &Protection::job) == 0;
-      for (auto left = state_.jobs.at(job->id).ready.size(); left > 0 && room > 0; --left, --room)
-        tasks.emplace_back(std::exchange(is_behind, true), own, candidate, &*job);
+    for (auto job = members.begin(); job != members.end() && room > 0; ++job) {
+      const LiveJob& live = state_.jobs.at(job->id);
+      const LinePlace place = ranker.place_of(live);
+      bool is_protected = std::ranges::count(protections_, job->id, &Protection::job) > 0;
+      for (auto left = live.ready.size(); left > 0 && room > 0; --left, --room)
+        tasks.emplace_back(place, Task{best->first, &*job, std::exchange(is_protected, false)});
     }
   }
-  std::ranges::stable_sort(tasks, {}, [](const auto& task) { return std::tie(std::get<0>(task), std::get<1>(task)); });
+  sort_into_line(tasks);
+  std::ranges::stable_partition(tasks, [](const auto& task) { return task.second.is_protected; });
   forecast_.is_complete = forecast_.is_complete && tasks.size() < most_tasks;
   tasks.resize(std::min(tasks.size(), most_tasks));
-  for (const auto& [is_behind, rank, candidate, job] : tasks) {
-    std::optional<Plan> plan = planner.earliest(candidate.demand(), *candidate.shape, job->ready_since);
-    if (!plan) plan = planner.eventual(candidate.demand(), *candidate.shape, job->ready_since);
+  Time last_outside_reservations = now;
+  for (const auto& [place, task] : tasks) {
+    const Demand& demand = task.candidate.demand();
+    Shape& shape = *task.candidate.shape;
+    const bool keeps_its_turn = !ranking_of(state_.site).backfills && demand.reservation.empty();
+    const Planner planner(state_, future, keeps_its_turn ? last_outside_reservations - Milliseconds{1} : now);
+    std::optional<Plan> plan = planner.earliest(demand, shape, task.job->ready_since);
+    if (!plan) plan = planner.eventual(demand, shape, task.job->ready_since);
     if (!plan) continue;
-    book(future, candidate.demand(), *candidate.shape, job->id, *plan);
+    book(future, demand, shape, task.job->id, *plan);
+    if (keeps_its_turn) last_outside_reservations = plan->start;
     forecast_.horizon = std::max(forecast_.horizon, plan->start);
-    forecast_.plans.try_emplace(job->id, std::move(*plan));
+    forecast_.plans.try_emplace(task.job->id, std::move(*plan));
   }
   return forecast_;
 }

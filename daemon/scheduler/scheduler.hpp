@@ -62,10 +62,15 @@ class Scheduler {
 
     void begin(Phase phase);
     [[nodiscard]] bool has_room() const;
+    std::optional<std::pair<Candidate, Rank>> best_untried();
     std::optional<Candidate> choose();
     std::optional<Allocation> try_now(const Candidate& candidate, bool& is_personal);
     void turn_down(const Candidate& candidate, bool is_personal);
-    bool protect(const Candidate& candidate);
+    using Member = std::set<JobClass::Member>::const_iterator;
+    bool protect(const Candidate& candidate, const JobClass::Member& job);
+    void protect_in_reservation(const Candidate& candidate);
+    bool protect_follower();
+    void count_protection(const Candidate& candidate, Member job);
     const Alternatives& open_part_of(Habitat& habitat);
     void wake_by(Time time);
 
@@ -88,12 +93,15 @@ class Scheduler {
     std::uint32_t protected_on_request_ = 0;
     /// Classes that have had their turn, though others of their shape have not.
     std::set<const JobClass*> passed_over_;
+    /// The jobs that stand next behind a protected one in its class.
+    std::map<Rank, std::pair<Candidate, Member>> followers_;
+    Names reservations_with_a_leader_;
     bool has_replanned_ = false;
     std::optional<Time> wake_at_;
   };
 
-  /// Where a demand that has been ready since `since` would go now.
-  std::optional<Allocation> allocate(const Demand& demand, Time since, Time now, Conditions conditions);
+  /// Where a demand that has been ready since `since` would go now. What is kept for the job `own` is not in its way.
+  std::optional<Allocation> allocate(const Demand& demand, Time since, Time now, Conditions conditions, JobId own = {});
   /// Where a reservation would go, and otherwise what is in its way. Running jobs count, and waiting ones do not.
   std::optional<Allocation> allocate_between(const Demand& demand, Time start, Time end, Time now,
                                              std::vector<Obstacle>& obstacles);
@@ -103,6 +111,8 @@ class Scheduler {
   const Forecast& forecast(Time now);
   /// The start that is protected for a job, if one is.
   [[nodiscard]] const Plan* protected_plan(JobId id);
+  /// The job that all others wait for, where the site allows no backfill.
+  [[nodiscard]] std::optional<JobId> first_in_line() const { return first_in_line_; }
   /// With the reservations and the protected jobs in it.
   const Timeline& timeline();
 

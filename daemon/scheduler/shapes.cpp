@@ -4,6 +4,17 @@
 
 namespace oneq {
 
+Names reservations_open_to(const State& state, const Demand& demand) {
+  Names names;
+  for (const Reservation& reservation : state.reservations()) {
+    const bool is_welcome = demand.reservation.empty()
+                                ? !reservation.only_by_name && is_guest(state.site, reservation.guests, demand)
+                                : reservation.name == demand.reservation;
+    if (is_welcome) add_once(names, reservation.name);
+  }
+  return names;
+}
+
 bool Shapes::refresh() {
   // Every scheduler has generations of its own, since they leave their memos in one backlog.
   static std::uint64_t last_generation = 0;
@@ -25,21 +36,18 @@ std::shared_ptr<Shape> Shapes::of(const Demand& demand) {
                      .reservation = demand.reservation,
                      .asks_for_protection = demand.asks_for_protection},
           .rights = finder_->rights_of(demand),
+          .welcome_in = reservations_open_to(state_, demand),
           .preempts = preempts(ranking, demand),
           .preemptible = is_preemptible(ranking, demand)};
-  for (const Reservation& reservation : state_.reservations()) {
-    const bool is_welcome = demand.reservation.empty()
-                                ? !reservation.only_by_name && is_guest(site, reservation.guests, demand)
-                                : reservation.name == demand.reservation;
-    if (is_welcome) add_once(key.welcome_in, reservation.name);
-  }
   const auto [entry, is_new] = by_key_.try_emplace(std::move(key));
   if (!is_new) return entry->second;
   const Key& stored = entry->first;
+  const Reservation* own = demand.request.limits.walltime ? nullptr : find_named(site.reservations, demand.reservation);
   entry->second = std::make_shared<Shape>(Shape{.habitat = finder_->habitat_of(demand, stored.rights),
                                                 .chunks = demand.request.chunks,
                                                 .least_slots = demand.request.least_slots(),
                                                 .length = state_.layout().planned_length(demand.request),
+                                                .ends_by = own != nullptr ? own->end : never,
                                                 .welcome_in = stored.welcome_in,
                                                 .preempts = stored.preempts,
                                                 .asks_for_protection = demand.asks_for_protection});

@@ -12,6 +12,8 @@ struct Shape {
   std::uint64_t least_slots = 0;
   /// Absent for a job that may run for ever.
   std::optional<Milliseconds> length;
+  /// For one that has no walltime: when it is ended with its reservation.
+  Time ends_by = never;
   Names welcome_in;
   bool preempts = false;
   bool asks_for_protection = false;
@@ -28,9 +30,11 @@ struct Shape {
   bool may_backfill = false;
 
   [[nodiscard]] Window window_from(Time start, bool is_now) const {
-    return {start, length ? start + *length : never, is_now, &welcome_in};
+    return {start, std::min(length ? start + *length : never, ends_by), is_now, &welcome_in};
   }
 };
+
+Names reservations_open_to(const State& state, const Demand& demand);
 
 /// Shapes and habitats, each worked out once for as long as the configuration lasts.
 class Shapes {

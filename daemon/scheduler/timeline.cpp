@@ -3,20 +3,40 @@
 #include "model/names.hpp"
 
 namespace oneq {
+namespace {
+
+Tab tab_of(const Layout& layout, const Reservation& reservation) {
+  using Kind = Meter::Kind;
+  Tab tab(layout, reservation.demand, reservation.allocation);
+  // Limits are for the jobs inside it to keep.
+  std::erase_if(tab.amounts, [](const auto& entry) { return entry.first.kind == Kind::rule; });
+  // Nobody preempts it, neither by right nor from a queue above its own.
+  for (const auto& [meter, amount] : std::map(tab.amounts)) {
+    if (meter.kind == Kind::node_sharing && layout.has_preemption)
+      tab.amounts[{Kind::node_firm_sharing, meter.index}] = amount;
+    if (meter.kind != Kind::node_slots) continue;
+    if (layout.has_preemption) tab.amounts[{Kind::node_firm_slots, meter.index, meter.part}] = amount;
+    for (std::uint32_t layer = 0; layer < meter.part; ++layer)
+      tab.amounts.try_emplace({Kind::node_slots, meter.index, layer}, amount);
+  }
+  return tab;
+}
+
+}  // namespace
 
 Timeline::Timeline(const State& state)
     : state_(state), ledger_(state.ledger()), claims_on_slots_(state.layout().hosts.size()) {
   for (const Reservation& reservation : state.reservations()) {
-    Tab tab(state.layout(), reservation.demand, reservation.allocation);
-    // Limits are for the jobs inside it to keep.
-    std::erase_if(tab.amounts, [](const auto& entry) { return entry.first.kind == Meter::Kind::rule; });
-    enter(bookings_.emplace_back(Booking{
-        .start = reservation.start, .end = reservation.end, .reservation = &reservation, .tab = std::move(tab)}));
+    enter(bookings_.emplace_back(Booking{.start = reservation.start,
+                                         .end = reservation.end,
+                                         .reservation = &reservation,
+                                         .tab = tab_of(state.layout(), reservation)}));
   }
 }
 
-Booking& Timeline::book(Time start, Time end, JobId job, Tab tab) {
-  enter(bookings_.emplace_back(Booking{.start = start, .end = end, .job = job, .tab = std::move(tab)}));
+Booking& Timeline::book(Time start, Time end, JobId job, std::string within, Tab tab) {
+  enter(bookings_.emplace_back(
+      Booking{.start = start, .end = end, .job = job, .within = std::move(within), .tab = std::move(tab)}));
   return bookings_.back();
 }
 
@@ -45,9 +65,12 @@ const Timeline::Claims& Timeline::claims_on(const Meter& meter) const {
 
 bool Timeline::counts(const Claim& claim, const Window& window) {
   const Booking& booking = *claim.booking;
-  return booking.in_force && booking.start < window.until && booking.end > window.from &&
-         (booking.reservation == nullptr || window.welcome_in == nullptr ||
-          !contains(*window.welcome_in, booking.reservation->name));
+  if (!booking.in_force || booking.start >= window.until || booking.end <= window.from) return false;
+  const auto is_welcome_in = [&](const std::string& name) {
+    return window.welcome_in != nullptr && contains(*window.welcome_in, name);
+  };
+  if (booking.reservation != nullptr) return !is_welcome_in(booking.reservation->name);
+  return booking.within.empty() || is_welcome_in(booking.within);
 }
 
 Amount Timeline::peak(const Gauge& gauge, const Claims& claims, const Window& window) {
@@ -81,12 +104,15 @@ const Booking* Timeline::holder(const Meter& meter, const Window& window) const 
   return claim != claims.end() ? claim->booking : nullptr;
 }
 
-std::optional<Amount> Timeline::left_in(std::string_view reservation, const Meter& meter, const Window& window) const {
+std::optional<Amount> Timeline::left_in(std::string_view reservation, const Meter& meter, const Window* window) const {
+  const Claim* own = nullptr;
+  Claims of_its_jobs;
   for (const Claim& claim : claims_on(meter)) {
-    if (claim.inside == nullptr || claim.booking->reservation->name != reservation) continue;
-    return claim.amount - (window.is_now ? claim.inside->used : claim.inside->held_at(window.from));
+    if (claim.inside != nullptr && claim.booking->reservation->name == reservation) own = &claim;
+    if (claim.booking->within == reservation) of_its_jobs.push_back(claim);
   }
-  return std::nullopt;
+  if (own == nullptr) return std::nullopt;
+  return own->amount - (window != nullptr ? peak(*own->inside, of_its_jobs, *window) : 0);
 }
 
 }  // namespace oneq

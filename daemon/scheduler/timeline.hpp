@@ -12,6 +12,8 @@ struct Booking {
   Time end{};
   const Reservation* reservation = nullptr;
   JobId job{};
+  /// The reservation that the job is confined to. Those outside it do not see the job.
+  std::string within;
   /// One that is not in force is passed over.
   bool in_force = true;
   Tab tab;
@@ -33,7 +35,7 @@ class Timeline {
  public:
   explicit Timeline(const State& state);
 
-  Booking& book(Time start, Time end, JobId job, Tab tab);
+  Booking& book(Time start, Time end, JobId job, std::string within, Tab tab);
   void cancel(const Booking& booking);
 
   /// The most that is in use at any time in a window.
@@ -45,9 +47,9 @@ class Timeline {
   }
   /// A booking that holds some of a meter in a window.
   [[nodiscard]] const Booking* holder(const Meter& meter, const Window& window) const;
-  /// What the reservation of this name has left of a meter throughout a window, if it holds any.
+  /// What the reservation of this name has left of a meter, if it holds any: throughout a window, or else when idle.
   [[nodiscard]] std::optional<Amount> left_in(std::string_view reservation, const Meter& meter,
-                                              const Window& window) const;
+                                              const Window* window) const;
 
   [[nodiscard]] const std::list<Booking>& bookings() const { return bookings_; }
 

@@ -36,7 +36,7 @@ void Cluster::roll_back() {
 }
 
 Names Cluster::problems() const {
-  Names all;
+  Names all = state_->site.policy.standing_reservations.empty() ? Names{} : state_->reservation_faults();
   for (const auto& [file, lines] : file_problems) all.insert(all.end(), lines.begin(), lines.end());
   return all;
 }
