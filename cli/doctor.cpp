@@ -41,7 +41,12 @@ int examine(const Names& users) {
   Names findings = examine_path();
   int status = 0;
   bool has_said_anything = false;
-  const auto print = [&](int /*stream*/, const std::string& text) {
+  std::set<std::string> awaited;
+  const auto print = [&](int stream, const std::string& text) {
+    if (stream == news_stream) {
+      if (awaited.erase(text) == 0) awaited.insert(text);
+      return;
+    }
     fmt::print("{}", text);
     has_said_anything = has_said_anything || !text.empty();
   };
@@ -49,7 +54,9 @@ int examine(const Names& users) {
     status = invoke(make_invocation("oneq doctor", users.empty() ? Names{} : Names{"--user", join(users, ",")}),
                     Home::for_commands(), {print, patience});
   } catch (const Unreachable& trouble) {
-    findings.push_back(fmt::format("{}; if `oneq nodes` works, a node's agent hangs", trouble.what()));
+    findings.push_back(awaited.empty() ? trouble.what()
+                                       : fmt::format("no answer has come from the agent of {}; restart it",
+                                                     list_some({awaited.begin(), awaited.end()})));
   }
   for (const std::string& finding : findings) fmt::print("here: {}\n", finding);
   if (findings.empty() && !has_said_anything) fmt::print("Nothing is wrong.\n");

@@ -122,7 +122,7 @@ bool bring_down(const Home& home) {
     if (::kill(std::stoi(read_file(home.pid_file())), SIGTERM) != 0 && errno != ESRCH) fail("cannot stop the server");
     if (!lock_file(lock, patience)) refuse("the server has not stopped after {} seconds", patience.count());
   }
-  await_agent_exit(home, patience);
+  await_agent_exit(home, running ? patience : Seconds{2});
   return running;
 }
 

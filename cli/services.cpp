@@ -19,7 +19,8 @@ CLI::App* add_server_command(CommandLine& line, const std::string& name, const s
   CLI::App* command = line.app.add_subcommand(name, help);
   command->add_option_function<std::string>(
       "--dialect", [options](const std::string& text) { options->dialect = parse_dialect(text); },
-      "Which answers when nothing else decides: torque, pbspro or sge");
+      name == "sandbox" ? "The only one that answers the command: torque, pbspro or sge"
+                        : "Which answers when nothing else decides: torque, pbspro or sge");
   command->add_option("--server-name", options->server_name, "The name in job ids (default: this host's)");
   command->add_option("--nodes", options->nodes_file, "A Torque nodes file, whose nodes this machine stands in for");
   command->add_option("--listen", options->listen, "ADDRESS:PORT for agents to join at, or none; it is remembered");

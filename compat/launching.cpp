@@ -1,6 +1,7 @@
 #include "compat/launching.hpp"
 
 #include <cctype>
+#include <filesystem>
 
 #include "compat/jobs.hpp"
 #include "compat/mpi.hpp"
@@ -107,12 +108,20 @@ Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::
   return launch;
 }
 
-Launch launch_for_output(Backend& backend, const Job& job, const Run& run) {
+std::vector<Destination> output_files(Backend& backend, const Job& job, const Run& run) {
   for (const Share& share : run.allocation.shares) {
     if (!backend.state().machines.contains(share.node))
       refuse("job {} ran on {}, which has left the cluster; `qstat` names its files", number(job.id), share.host);
   }
-  return make_launch(backend, job, run, run.agent());
+  const Launch launch = make_launch(backend, job, run, run.agent());
+  const std::filesystem::path home = find_account(job.demand->owner).value_or(Account{}).home;
+  const auto resolved = [&](const std::filesystem::path& start, const std::string& path) {
+    return path == "~" || path.starts_with("~/") ? home / ("." + path.substr(1)) : start / path;
+  };
+  std::vector<Destination> files{launch.main.output};
+  if (launch.main.error) files.push_back(*launch.main.error);
+  for (Destination& file : files) file.path = resolved(resolved(home, launch.folder), file.path);
+  return files;
 }
 
 std::string expand(std::string_view text, const Settings& values, char sign) {

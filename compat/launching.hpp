@@ -7,8 +7,8 @@ namespace oneq {
 /// For the agent of the run's script, or for that of one of its outposts.
 Launch make_launch(Backend& backend, const Job& job, const Run& run, const std::string& agent);
 
-/// The part of a launch that says where the output goes, for a run that may be over.
-Launch launch_for_output(Backend& backend, const Job& job, const Run& run);
+/// Where the output goes, and the errors if they go elsewhere, for a run that may be over.
+std::vector<Destination> output_files(Backend& backend, const Job& job, const Run& run);
 
 /// A program that runs on one of a run's hosts: under that host's name, and bound to the run's cores there.
 Program program_on(const State& state, const Run& run, NodeId node);

@@ -99,8 +99,7 @@ class Reading {
     // The command line says what the script is and how to find its directives, and then overrides them.
     apply_defaults();
     apply(command_line, "");
-    knows_command_line_ = dialect_ == Dialect::sge || command_line.operands.size() <= 1 || command_line.separated;
-    if (!knows_command_line_) refuse(Refusal::Kind::usage, "more than one script is named; pass arguments with -F");
+    knows_command_line_ = true;
     const bool is_command = takes_command(command_line);
     const std::string name =
         command_line.operands.empty() || command_line.operands[0] == "-" ? "STDIN" : command_line.operands[0];
@@ -110,6 +109,9 @@ class Reading {
     apply_defaults();
     queues_are_inherited_ = true;
     apply_directives(name, command_line.value("C"));
+    // Only now, so that a stray word does not hand a script with these directives to another dialect.
+    if (dialect_ != Dialect::sge && command_line.operands.size() > 1 && !command_line.separated)
+      refuse(Refusal::Kind::usage, "more than one script is named; pass arguments with -F");
     queues_are_inherited_ = true;
     apply(command_line, "");
     if (dialect_ == Dialect::sge && draft_.job.interactive) check_interactive(command_line);

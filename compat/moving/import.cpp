@@ -49,6 +49,10 @@ class Importer {
   void run() {
     for (const auto& [source, path] : sources()) load(source, path);
     if (!findings_.malformed.empty()) refuse("nothing was imported:\n{}", join(findings_.malformed, "\n"));
+    for (const auto& [from, to] : loading_.renames) {
+      if (find_named(rehearsal_.state().site.queues, to) == nullptr)
+        findings_.without_effect.push_back(fmt::format("--rename: there is no queue {}", from));
+    }
     if (!clashes_.empty()) {
       refuse(
           "nothing was imported, because the server has another {} already. Choose:\n"
@@ -130,7 +134,9 @@ class Importer {
     for (const Queue& queue : own.queues) {
       const Queue* theirs = find_named(read.site.queues, queue.name);
       const bool is_same = theirs != nullptr && is_same_queue(queue, *theirs);
-      if (!is_same && !is_untouched_first_queue(queue.name)) resolve_clash("queue " + queue.name);
+      if (!is_same && !is_untouched_first_queue(queue.name) && !options_.has("-on-clash"))
+        refuse("nothing was imported, because the export would drop or change queue {}; --on-clash replace lets it",
+               queue.name);
     }
     for (const auto field : {&Site::server_name, &Site::seed_nodes, &Site::listen}) read.site.*field = own.*field;
     read.site.virtual_nodes = own.virtual_nodes;
@@ -199,6 +205,12 @@ class Importer {
     for (const auto& [subject, system] : origins_) defined.push_back(subject);
     if (maui_text_) defined.emplace_back("maui.cfg");
     const bool is_dry = options_.has("-dry-run");
+    Names found;
+    for (const auto& [source, path] : sources()) {
+      if (!contains(options_.operands, path)) found.push_back(path);
+    }
+    if (!found.empty())
+      command_.out("Read only {}; any other file, such as qmgr's output, must be named.\n", join(found, " and "));
     if (!defined.empty()) command_.out("{}: {}\n", is_dry ? "Would take" : "Taken", join(defined, ", "));
     command_.out("The server {} {}. The order is {}, and the next job is {}.\n", is_dry ? "would have" : "now has",
                  join(taken, ", "), order_names.at(static_cast<std::size_t>(order_of(site))), loading_.next_job);

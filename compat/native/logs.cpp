@@ -1,5 +1,3 @@
-#include <filesystem>
-
 #include "compat/launching.hpp"
 #include "compat/native/commands.hpp"
 #include "compat/native/named_tasks.hpp"
@@ -16,17 +14,9 @@ void show_files(Command& command, JobId id, Index task) {
   if (runs.empty()) refuse("job {} ended before it started, and has no output", number(id));
   const Run& run = runs.begin()->second;
   if (!run.outcome.message.empty()) command.err("oneq logs: {}\n", run.outcome.message);
-  const Launch launch = launch_for_output(command.backend, *job, run);
-  const std::filesystem::path home = find_account(job->demand->owner).value_or(Account{}).home;
-  const auto resolved = [&](const std::filesystem::path& start, const std::string& path) {
-    return path == "~" || path.starts_with("~/") ? home / ("." + path.substr(1)) : start / path;
-  };
-  const auto show = [&](int stream, Destination file) {
-    file.path = resolved(resolved(home, launch.folder), file.path);
-    command.replies.emplace_back(ShowFile{stream, std::move(file)});
-  };
-  show(1, launch.main.output);
-  if (launch.main.error) show(2, *launch.main.error);
+  int stream = 0;
+  for (Destination& file : output_files(command.backend, *job, run))
+    command.replies.emplace_back(ShowFile{++stream, std::move(file)});
 }
 
 void read_on_node(Command& command, const Run& run, bool follows) {

@@ -1,3 +1,4 @@
+#include "compat/launching.hpp"
 #include "compat/native/commands.hpp"
 #include "compat/native/named_tasks.hpp"
 #include "compat/phrases.hpp"
@@ -22,6 +23,14 @@ void explain_run(Command& command, const Job& job, const Run& run) {
     command.out("  - it is suspended {}\n",
                 run.suspended_by_hand ? "by hand" : "with its queue, or for a job that preempts it");
   if (run.ended) command.out("  - it {}\n", describe_end(run));
+  if (job.outline.interactive || !command.may_see_secrets_of(job)) return;
+  // They cannot be worked out once a node has left the cluster.
+  Names paths;
+  is_refused([&] {
+    for (const Destination& file : output_files(command.backend, job, run))
+      add_once(paths, replace_all(file.path, "/./", "/"));
+  });
+  if (!paths.empty()) command.out("  - its output {} to {}\n", run.ended ? "went" : "goes", join(paths, " and "));
 }
 
 }  // namespace

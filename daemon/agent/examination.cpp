@@ -33,6 +33,11 @@ void examine_folders(const Home& home, Names& findings) {
       findings.push_back(
           fmt::format("users' jobs cannot reach their scripts through {0}; run: chmod o+x {0}", folder.string()));
   }
+  for (const char* name : {"/prologue", "/epilogue", "/prologue.user", "/epilogue.user"}) {
+    const std::string script = home.site_scripts() + name;
+    if (allows(script, fs::perms::all) && !allows(script, fs::perms::owner_exec))
+      findings.push_back(fmt::format("{0} cannot be run, so jobs fail; run: chmod 755 {0}", script));
+  }
   std::error_code unknown;
   if (const auto left = static_cast<Amount>(fs::space(home.path, unknown).available); left < 100 * mebibyte)
     findings.push_back(fmt::format("only {:.0f} MB are free under {}; make room, or jobs will be refused",

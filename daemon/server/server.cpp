@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "compat/furnishing.hpp"
+#include "daemon/agent/agent.hpp"
 #include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
 #include "daemon/providers/providers.hpp"
@@ -198,6 +199,9 @@ Descriptor claim(const Home& home) {
   if (!lock_file(lock, Seconds{3})) {
     refuse("a server is already running in {} (process {})", home.path, trim(read_file(home.pid_file())));
   }
+  // The last server's own agent leaves at once.
+  if (!await_agent_exit(home, Seconds{5}))
+    refuse("an agent is running in {}; give it or the server a ONEQ_HOME of its own", home.path);
   // Written in place, so that it needs no new block on a full disk.
   const std::string pid = fmt::format("{}\n", ::getpid());
   if (!write_all(lock.get(), pid) || ::ftruncate(lock.get(), std::ssize(pid)) != 0)
