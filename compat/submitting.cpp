@@ -110,6 +110,11 @@ JobId admit(Command& command, Proposal job, const Submission& submission) {
   return id;
 }
 
+bool names_a_program(std::string_view resources) {
+  const std::string text = lower(resources);
+  return text.find("prologue") != std::string::npos || text.find("epilogue") != std::string::npos;
+}
+
 Proposal proposal_of(Backend& backend, const Job& job) {
   return {description_of(backend, job), *job.demand, job.environment, job.dependencies, job.awaited, job.id};
 }
@@ -139,6 +144,11 @@ void alter(Command& command, Proposal& job, const std::vector<Option>& flags) {
     job.demand.group = demand_of(find_account(job.demand.owner).value_or(Account{}), draft.job).group;
   job.demand.project = draft.job.project;
   job.demand.account = draft.job.account;
+  const auto is_new_program = [&](const auto& entry) {
+    return names_a_program(entry.first) && setting_or(job.description.resources, entry.first) != entry.second;
+  };
+  if (std::ranges::any_of(draft.job.resources, is_new_program) && !command.may_see_secrets_of(before))
+    command.require_manager();
   job.description = std::move(draft.job);
   if (draft.variables.empty()) return;
   Settings kept = environment_of(command.backend, before);

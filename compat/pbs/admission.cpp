@@ -7,6 +7,7 @@
 #include "compat/pbs/request.hpp"
 #include "compat/reserving.hpp"
 #include "compat/resources.hpp"
+#include "compat/sge/admission.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -120,19 +121,28 @@ void check_limits(const Site& site, const Queue& queue, Proposal& job) {
   }
 }
 
+AccessList switched(const std::string& flag, const std::string& entries) {
+  return {!flag.empty() && parse_boolean(flag), split(entries, ",")};
+}
+
+const std::string& origin_of(const Command& command, const Proposal& job) {
+  const Job* known = command.state().find_job(job.id);
+  return known != nullptr ? known->submit_host : command.host();
+}
+
+void check_origin(const Command& command, const Queue& queue, const Proposal& job) {
+  AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
+  for (std::string& entry : hosts.entries)
+    entry.insert(entry.starts_with('+') || entry.starts_with('-') ? 1 : 0, 1, '@');
+  if (!hosts.admits(job.demand.owner, origin_of(command, job), command.site().server_name))
+    refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, origin_of(command, job));
+}
+
 void check_access(const Command& command, const Queue& queue, const Proposal& job) {
   const Site& site = command.site();
   const Demand& who = job.demand;
-  const Job* known = command.state().find_job(job.id);
-  const std::string& origin = known != nullptr ? known->submit_host : command.host();
-  const auto switched = [](const std::string& flag, const std::string& entries) {
-    return AccessList{!flag.empty() && parse_boolean(flag), split(entries, ",")};
-  };
-  const AccessList server_users =
-      switched(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
-  if (!server_users.admits(who.owner, origin, site.server_name))
-    refuse(Kind::forbidden, "{} is not in the server's acl_users", who.owner);
-
+  const std::string& origin = origin_of(command, job);
+  check_server_access(site, who.owner, origin);
   const bool any_group =
       parse_boolean(queue.option("acl_group_sloppy", setting_or(site.options, "acl_group_sloppy", "False")));
   bool by_group = queue.groups.admits(who.group);
@@ -145,12 +155,7 @@ void check_access(const Command& command, const Queue& queue, const Proposal& jo
   if (either ? !by_user && !by_group : !by_user || !by_group) {
     refuse(Kind::forbidden, "user {} of group {} has no access to queue {}", who.owner, who.group, queue.name);
   }
-  AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
-  for (std::string& entry : hosts.entries)
-    entry.insert(entry.starts_with('+') || entry.starts_with('-') ? 1 : 0, 1, '@');
-  if (!hosts.admits(who.owner, origin, site.server_name)) {
-    refuse(Kind::forbidden, "queue {} takes no jobs from {}", queue.name, origin);
-  }
+  check_origin(command, queue, job);
 }
 
 void check_kind(const Queue& queue, const Description& description) {
@@ -196,6 +201,7 @@ void add_chunk_defaults(const Site& site, const Queue& queue, Description& descr
 }
 
 void assess(Command& command, Proposal& job, const Queue& queue) {
+  sge::settle_project(command.site(), job);
   job.demand.queue = queue.name;
   job.demand.request = make_request(command.layout(), job.description);
   group_nodes(command.site(), queue, job.demand.request);
@@ -265,6 +271,28 @@ ByName<bool> job_kinds(const Description& description) {
           {"fault_tolerant", tolerant},
           {"fault_intolerant", !tolerant},
           {"job_array", description.array.has_value()}};
+}
+
+void check_server_access(const Site& site, const std::string& user, const std::string& origin) {
+  const AccessList users = switched(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
+  if (!users.admits(user, origin, site.server_name))
+    refuse(Kind::forbidden, "{} is not in the server's acl_users", user);
+}
+
+void avoid_closed_queues(Command& command, Proposal& job) {
+  std::optional<bool> was_possible;
+  for (const Queue& queue : command.site().queues) {
+    try {
+      check_origin(command, queue, job);
+      check_kind(queue, job.description);
+    } catch (const Refusal&) {
+      if (!was_possible) was_possible = command.backend.scheduler().could_ever_start(job.demand);
+      const Condition closed{.kind = Condition::Kind::queue, .name = queue.name};
+      for (Chunk& chunk : job.demand.request.chunks)
+        chunk.where.require({.kind = Condition::Kind::negation, .operands = {closed}});
+      if (*was_possible && !command.backend.scheduler().could_ever_start(job.demand)) throw;
+    }
+  }
 }
 
 void enqueue(Command& command, Proposal& job, const Queue& queue) {

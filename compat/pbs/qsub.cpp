@@ -4,6 +4,7 @@
 #include "compat/pbs/extras.hpp"
 #include "compat/pbs/ids.hpp"
 #include "compat/phrases.hpp"
+#include "compat/sge/admission.hpp"
 #include "parsers/values.hpp"
 
 namespace oneq::pbs {
@@ -35,7 +36,10 @@ JobId submit(Command& command, const Submission& submission) {
   Proposal job{.description = submission.description};
   Description& description = job.description;
   add_default_arguments(site, description);
-  job.demand = demand_of(owner_for(command, description), description);
+  const Account owner = owner_for(command, description);
+  sge::check_owner(command, owner);
+  sge::bound_array(site, description);
+  job.demand = demand_of(owner, description);
   description.rerunnable = description.rerunnable.value_or(!description.interactive);
   if (description.interactive) give_terminal(command, description);
   bound_priority(command, job);

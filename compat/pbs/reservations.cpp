@@ -1,6 +1,7 @@
 // pbs_rsub, pbs_rstat and pbs_rdel.
 #include "daemon/core/reservations.hpp"
 
+#include "compat/pbs/admission.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/listing.hpp"
 #include "compat/pbs/request.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr std::string_view resource_prefix = "Resource_List.";
 
 void require_right_to_reserve(const Command& command) {
+  check_server_access(command.site(), command.caller.name, command.host());
   const Settings& options = command.site().options;
   const AccessList users{parse_boolean(setting_or(options, "acl_resv_user_enable", "False")),
                          split(setting_or(options, "acl_resv_users"), ",")};

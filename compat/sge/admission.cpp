@@ -2,6 +2,9 @@
 
 #include "compat/explainer.hpp"
 #include "compat/hosts.hpp"
+#include "compat/pbs/admission.hpp"
+#include "compat/pbs/defaults.hpp"
+#include "compat/pbs/limits.hpp"
 #include "compat/reserving.hpp"
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
@@ -13,45 +16,6 @@ namespace oneq::sge {
 namespace {
 
 using Kind = Refusal::Kind;
-
-void check_owner(const Command& command) {
-  const Site& site = command.site();
-  if (command.remote_host.empty() && !is_listed_host(command.state(), submit_hosts, site.server_name))
-    refuse(Kind::forbidden, "host \"{}\" is no submit host", site.server_name);
-  if (command.caller.uid < parse_count(configured(site, "min_uid")) ||
-      command.caller.gid < parse_count(configured(site, "min_gid"))) {
-    refuse(Kind::forbidden, "job rejected: your user or group id is below the cluster's min_uid or min_gid");
-  }
-  const std::string enforced = lower(configured(site, "enforce_user"));
-  if (enforced != "auto" && parse_boolean(enforced) && find_named(site.users, command.caller.name) == nullptr) {
-    refuse(Kind::forbidden, "job rejected: user {} is not known to the cluster (qconf -auser)", command.caller.name);
-  }
-  for (const auto& [key, own_only] : {std::pair("max_jobs", false), {"max_u_jobs", true}}) {
-    const std::uint32_t most = parse_count(configured(site, key));
-    const auto counts = [&, own = own_only](const auto& /*queue*/, const std::string& user, const auto&... /*others*/) {
-      return !own || user == command.caller.name;
-    };
-    if (most > 0 && command.state().tally.sum(counts).jobs >= most)
-      refuse(Kind::queue_full, "job rejected: only {} jobs are allowed ({})", most, key);
-  }
-}
-
-void settle_project(const Site& site, Proposal& job) {
-  std::string& name = job.description.project;
-  if (name.empty()) {
-    const UserRecord* user = find_named(site.users, job.demand.owner);
-    name =
-        user != nullptr ? setting_or(user->options, "default_project") : configured(site, "auto_user_default_project");
-    if (upper(name) == "NONE") name.clear();
-  }
-  job.demand.project = name;
-  const Project* project = find_named(site.projects, name);
-  if (name.empty() && parse_boolean(configured(site, "enforce_project")))
-    refuse("job rejected: no project assigned to job");
-  if (!name.empty() && project == nullptr) refuse("job rejected: project \"{}\" does not exist", name);
-  if (project != nullptr && !admits(site, project->access, job.demand))
-    refuse(Kind::forbidden, "job rejected: no access to project \"{}\" for user \"{}\"", name, job.demand.owner);
-}
 
 /// What of a job's flags counts in the order of the queue.
 void set_standing(Command& command, Proposal& job) {
@@ -76,6 +40,56 @@ void set_standing(Command& command, Proposal& job) {
 
 bool is_on(const Description& description, std::string_view key) { return setting_or(description.extras, key) == "y"; }
 
+void check_owner(const Command& command, const Account& owner) {
+  const Site& site = command.site();
+  if (command.remote_host.empty() && !is_listed_host(command.state(), submit_hosts, site.server_name))
+    refuse(Kind::forbidden, "host \"{}\" is no submit host", site.server_name);
+  if (owner.uid < parse_count(configured(site, "min_uid")) || owner.gid < parse_count(configured(site, "min_gid"))) {
+    refuse(Kind::forbidden, "job rejected: your user or group id is below the cluster's min_uid or min_gid");
+  }
+  const std::string enforced = lower(configured(site, "enforce_user"));
+  if (enforced != "auto" && parse_boolean(enforced) && find_named(site.users, owner.name) == nullptr) {
+    refuse(Kind::forbidden, "job rejected: user {} is not known to the cluster (qconf -auser)", owner.name);
+  }
+  for (const auto& [key, own_only] : {std::pair("max_jobs", false), {"max_u_jobs", true}}) {
+    const std::uint32_t most = parse_count(configured(site, key));
+    const auto counts = [&, own = own_only](const auto& /*queue*/, const std::string& user, const auto&... /*others*/) {
+      return !own || user == owner.name;
+    };
+    if (most > 0 && command.state().tally.sum(counts).jobs >= most)
+      refuse(Kind::queue_full, "job rejected: only {} jobs are allowed ({})", most, key);
+  }
+}
+
+void settle_project(const Site& site, Proposal& job) {
+  std::string& name = job.description.project;
+  if (name.empty()) {
+    const UserRecord* user = find_named(site.users, job.demand.owner);
+    name =
+        user != nullptr ? setting_or(user->options, "default_project") : configured(site, "auto_user_default_project");
+    if (upper(name) == "NONE") name.clear();
+  }
+  job.demand.project = name;
+  const Project* project = find_named(site.projects, name);
+  const bool is_enforced = parse_boolean(configured(site, "enforce_project"));
+  if (name.empty() && is_enforced) refuse("job rejected: no project assigned to job");
+  // PBS Pro's projects need no defining.
+  if (!name.empty() && project == nullptr && (is_enforced || job.description.dialect == Dialect::sge))
+    refuse("job rejected: project \"{}\" does not exist", name);
+  if (project != nullptr && !admits(site, project->access, job.demand))
+    refuse(Kind::forbidden, "job rejected: no access to project \"{}\" for user \"{}\"", name, job.demand.owner);
+}
+
+void bound_array(const Site& site, Description& description) {
+  if (!description.array) return;
+  const std::uint32_t most_tasks = parse_count(configured(site, "max_aj_tasks"));
+  if (most_tasks > 0 && description.array->tasks.size() > most_tasks)
+    refuse("job rejected: You try to submit a job with more than {} tasks", most_tasks);
+  if (const std::uint32_t most = parse_count(configured(site, "max_aj_instances")); most > 0) {
+    description.max_running = std::min(most, description.max_running.value_or(most));
+  }
+}
+
 void interpret(Command& command, Proposal& job) {
   const Site& site = command.site();
   Description& description = job.description;
@@ -92,13 +106,9 @@ void interpret(Command& command, Proposal& job) {
     refuse("can't resolve hostname \"{}\"", host);
   }
   if (!description.array && description.max_running) refuse("-tc is for arrays, and there is no -t");
-  if (!description.array) return;
-  const std::uint32_t most_tasks = parse_count(configured(site, "max_aj_tasks"));
-  if (most_tasks > 0 && description.array->tasks.size() > most_tasks)
-    refuse("job rejected: You try to submit a job with more than {} tasks", most_tasks);
-  if (const std::uint32_t most = parse_count(configured(site, "max_aj_instances")); most > 0) {
-    description.max_running = std::min(most, description.max_running.value_or(most));
-  }
+  bound_array(site, description);
+  pbs::check_array(site, description);
+  pbs::avoid_closed_queues(command, job);
 }
 
 void find_dependencies(const Command& command, Proposal& job) {
@@ -147,7 +157,8 @@ bool validate(Command& command, const Demand& demand, const std::string& level) 
 }
 
 std::optional<JobId> submit(Command& command, const Submission& submission) {
-  check_owner(command);
+  check_owner(command, command.caller);
+  pbs::check_server_access(command.site(), command.caller.name, command.host());
   Proposal job{.description = submission.description, .demand = demand_of(command.caller, submission.description)};
   Description& description = job.description;
   if (description.priority > 0) command.require_operator();
@@ -157,6 +168,7 @@ std::optional<JobId> submit(Command& command, const Submission& submission) {
       parse_boolean(setting_or(description.extras, extra::pseudo_terminal, for_a_person ? "y" : "n")))
     give_terminal(command, description);
   interpret(command, job);
+  pbs::check_room(command, {}, job);
   find_dependencies(command, job);
   if (job.demand.request.immediate && (description.hold || !job.dependencies.empty()))
     refuse("an immediate job (-now y) cannot be held");

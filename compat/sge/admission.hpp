@@ -9,6 +9,11 @@ namespace oneq::sge {
 /// For a flag that takes y or n.
 bool is_on(const Description& description, std::string_view key);
 
+// These settings hold for the jobs of every dialect.
+void check_owner(const Command& command, const Account& owner);
+void settle_project(const Site& site, Proposal& job);
+void bound_array(const Site& site, Description& description);
+
 /// Works out the job's demand from its description.
 void interpret(Command& command, Proposal& job);
 void find_dependencies(const Command& command, Proposal& job);

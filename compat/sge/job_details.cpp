@@ -26,6 +26,15 @@ Settings visible_environment(Command& command, const Job& job) {
                                                                                   : Settings{};
 }
 
+/// A command and its arguments are as private as a script.
+Description visible_description(Command& command, const Job& job) {
+  Description description = description_of(command.backend, job);
+  if (command.may_see_secrets_of(job)) return description;
+  description.arguments.clear();
+  if (description.is_command) description.script_name.clear();
+  return description;
+}
+
 std::string range_text(const ArraySpec& array) {
   return fmt::format("{}-{}:{}", array.first, array.index_of(array.tasks.back()), array.step);
 }
@@ -41,7 +50,7 @@ std::string leaf(std::string_view name, const T& value) {
 }
 
 std::string xml_details(Command& command, const Job& job) {
-  const Description description = description_of(command.backend, job);
+  const Description description = visible_description(command, job);
   const auto each = [](const Names& items, std::string_view wrapper, std::string_view name) {
     std::string all;
     for (const std::string& item : items) all += element(wrapper, leaf(name, item));
@@ -201,7 +210,7 @@ void show_job_details(Command& command, const Options& options) {
       const Job* job = showing.state().find_job(jobs.front());
       if (job == nullptr) continue;
       showing.print(xml ? xml_details(showing, *job) : fmt::format("{:=<62}\n", ""));
-      if (!xml) print_job_details(showing, *job, description_of(showing.backend, *job));
+      if (!xml) print_job_details(showing, *job, visible_description(showing, *job));
     }
     if (xml) showing.out("</djob_info>\n</detailed_job_info>\n");
     return Command::Next::done;

@@ -13,16 +13,19 @@ using Next = Command::Next;
 /// How long an interactive job waits for its command to find the server again.
 constexpr Seconds patience_with_commands{60};
 
-/// Submissions and the tasks of jobs are in the accounting files instead. Jobs' variables may hold secrets.
+/// Submissions and the tasks of jobs are in the accounting files instead. Jobs' variables and arguments may hold
+/// secrets.
 void log_change(const Command& command) {
   const Invocation& call = command.call;
   if (call.submission || !command.channels.empty() || call.command == "oneq deliver") return;
-  const bool has_variables = call.command == "qalter" || call.command == "qresub";
+  const bool alters_jobs = call.command == "qalter" || call.command == "qresub";
   std::string words = call.command;
-  bool hides_next = false;
+  std::string_view before;
+  bool are_the_jobs_own = false;
   for (const std::string& word : call.arguments) {
-    const bool is_secret = std::exchange(hides_next, has_variables && word == "-v") ||
-                           (has_variables && word.starts_with("-v") && word != "-v");
+    const bool is_resource = std::exchange(before, word) == "-l" || word.starts_with("-l");
+    are_the_jobs_own = are_the_jobs_own || word == "--";
+    const bool is_secret = alters_jobs && (are_the_jobs_own || (contains(word, '=') && !is_resource));
     if (word != "--") words += " " + (is_secret ? "..." : word);
   }
   log("{} ran {}", command.who(), one_line(words));
