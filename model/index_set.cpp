@@ -98,7 +98,7 @@ IndexSet& IndexSet::operator|=(const IndexSet& other) {
 IndexSet& IndexSet::operator-=(const IndexSet& other) {
   if (empty() || other.empty()) return *this;
   Ranges kept;
-  auto hole = other.ranges.begin();
+  auto hole = std::ranges::lower_bound(other.ranges, front(), {}, &IndexRange::last);
   for (const IndexRange& range : ranges) {
     std::uint64_t next = range.first;
     for (; hole != other.ranges.end() && hole->first <= range.last; ++hole) {

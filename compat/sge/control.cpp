@@ -59,9 +59,11 @@ void requeue_jobs_in(Command& command, const std::vector<const Instance*>& insta
     modify_job(command, *command.state().find_job(key.job), {key.job, IndexSet::of(key.task)}, "r", forced);
 }
 
-void modify_queues(Command& command, const std::string& word, const std::string& action, bool forced) {
+/// All of a command's changes gather in `changed`, since each change of the site costs as much as it has hosts.
+void modify_queues(Command& command, const std::string& word, const std::string& action, bool forced,
+                   std::optional<Site>& changed) {
   const Layout& layout = command.layout();
-  const std::vector<const Instance*> instances = instances_matching(layout, word);
+  const std::vector<const Instance*> instances = instances_matching(command.state(), word);
   if (instances.empty()) refuse("invalid queue \"{}\"", word);
   for (const Instance* instance : instances) {
     if (!contains(split(queue_option(layout, *instance, "owner_list"), ", "), command.caller.name))
@@ -73,7 +75,7 @@ void modify_queues(Command& command, const std::string& word, const std::string&
       {"d", "disabled"}, {"e", "enabled"}, {"s", "suspended"}, {"us", "unsuspended"}, {"c", "no error"}};
   const bool about_suspension = action.ends_with('s');
   const bool on = action == "d" || action == "s";
-  Site site = command.site();
+  Site& site = changed ? *changed : changed.emplace(command.site());
   for (const Instance* instance : instances) {
     const std::string name = instance_name(layout, *instance);
     Queue& queue = *find_named(site.queues, instance->queue->name);
@@ -90,7 +92,6 @@ void modify_queues(Command& command, const std::string& word, const std::string&
     if (action != "c") set_member(hosts, host, on);
     command.out("{} changed state of \"{}\" ({})\n", command.who(), name, states.at(action));
   }
-  command.backend.apply(event::Reconfigure{.site = std::move(site)});
 }
 
 }  // namespace
@@ -140,14 +141,16 @@ void qmod(Command& command, const Options& options) {
     refuse(Refusal::Kind::usage, "qmod takes one option, and the jobs or queues it is for");
   const std::string& flag = flags[0];
   const std::string action = flag.ends_with('j') || flag.ends_with('q') ? flag.substr(0, flag.size() - 1) : flag;
+  std::optional<Site> changed;
   for_each_word(command, listed_operands(options), [&](const std::string& word) {
     const bool for_job =
         flag.ends_with('j') || (!flag.ends_with('q') && flag != "d" && flag != "e" && is_number(word.substr(0, 1)));
-    if (!for_job) return modify_queues(command, word, action, forced);
+    if (!for_job) return modify_queues(command, word, action, forced, changed);
     for_each_selected(command, {.operands = {word}}, [&](const Job& job, const Selection& selection) {
       modify_job(command, job, selection, action, forced);
     });
   });
+  if (changed) command.backend.apply(event::Reconfigure{.site = std::move(changed)});
 }
 
 }  // namespace oneq::sge

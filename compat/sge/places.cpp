@@ -1,5 +1,7 @@
 #include "compat/sge/places.hpp"
 
+#include <span>
+
 #include "compat/sge/commands.hpp"
 #include "compat/sge/complexes.hpp"
 #include "compat/sge/root.hpp"
@@ -67,19 +69,24 @@ std::optional<ResourceLine> resource_line(const State& state, const Instance& in
   return {{"qf", name, most ? value_text(complex, *most, true) : "infinity"}};
 }
 
+std::vector<const Instance*> sorted_by_name(std::vector<const Instance*> instances) {
+  std::ranges::sort(instances, {}, [](const Instance* instance) {
+    return std::tie(instance->sequence, instance->queue->name, instance->host);
+  });
+  return instances;
+}
+
 }  // namespace
 
 std::vector<const Instance*> instances_by_name(const Layout& layout) {
-  std::vector<const Instance*> sorted;
-  sorted.reserve(layout.instances.size());
-  for (const Instance& instance : layout.instances) sorted.push_back(&instance);
-  std::ranges::sort(sorted, {}, [](const Instance* instance) {
-    return std::tie(instance->sequence, instance->queue->name, instance->host);
-  });
-  return sorted;
+  std::vector<const Instance*> all;
+  all.reserve(layout.instances.size());
+  for (const Instance& instance : layout.instances) all.push_back(&instance);
+  return sorted_by_name(std::move(all));
 }
 
-std::vector<const Instance*> instances_matching(const Layout& layout, const std::string& word) {
+std::vector<const Instance*> instances_matching(const State& state, const std::string& word) {
+  const Layout& layout = state.layout();
   Condition named;
   try {
     named = queue_condition(layout.site(), word);
@@ -87,9 +94,14 @@ std::vector<const Instance*> instances_matching(const Layout& layout, const std:
     if (refusal.kind() != Refusal::Kind::unknown_queue) throw;
     return {};
   }
-  std::vector<const Instance*> instances = instances_by_name(layout);
-  std::erase_if(instances, [&](const Instance* instance) { return !layout.holds(named, *instance); });
-  return instances;
+  const Machine* only = state.find_machine(cut(word, '@').second);
+  std::vector<const Instance*> instances;
+  for (const Host& host : only != nullptr ? std::span(&layout.host(only->node.id), 1) : std::span(layout.hosts)) {
+    for (const std::uint32_t index : host.instances) {
+      if (layout.holds(named, layout.instances[index])) instances.push_back(&layout.instances[index]);
+    }
+  }
+  return sorted_by_name(std::move(instances));
 }
 
 std::vector<const Instance*> chosen_instances(const Command& command, const Options& options) {

@@ -9,7 +9,7 @@ namespace oneq::sge {
 /// By sequence number, queue and host.
 std::vector<const Instance*> instances_by_name(const Layout& layout);
 /// Those of them that a word such as `all.q`, `*@n1` or `all.q@@group` names.
-std::vector<const Instance*> instances_matching(const Layout& layout, const std::string& word);
+std::vector<const Instance*> instances_matching(const State& state, const std::string& word);
 /// Those that `-q`, `-l`, `-pe`, `-qs` and `-U` leave.
 std::vector<const Instance*> chosen_instances(const Command& command, const Options& options);
 

@@ -32,13 +32,13 @@ void show(Command& command, const ObjectKind& kind, const Names& values) {
     return command.out("{}", entries_text(command, kind.blank(command.state(), "template"), kind.width));
   for (const std::string& pattern : split(values[0], ",")) {
     if (kind.name == "queue" && contains(pattern, '@')) {
-      const std::vector<const Instance*> instances = instances_matching(command.layout(), pattern);
+      const std::vector<const Instance*> instances = instances_matching(command.state(), pattern);
       if (instances.empty()) throw Refusal(fmt::format(fmt::runtime(kind.missing), pattern));
       for (const Instance* instance : instances)
         command.out("{}", entries_text(command, on_one_host(command, kind, *instance), kind.width));
       continue;
     }
-    Names names = kind.names(command.state());
+    Names names = is_pattern(pattern) ? kind.names(command.state()) : Names{};
     std::erase_if(names, [&](const std::string& name) { return !matches(pattern, name); });
     for (const std::string& name : names.empty() ? Names{pattern} : names)
       command.out("{}", entries_text(command, existing(command, kind, name), kind.width));

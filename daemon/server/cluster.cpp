@@ -29,6 +29,7 @@ void Cluster::load(const Site& fresh) {
 void Cluster::roll_back() {
   store_.roll_back();
   outbox_ = {};
+  unsaved_jobs_.clear();
   stillborn_.clear();
   identity_.clear();
   needs_scheduling_ = true;
@@ -76,7 +77,13 @@ void Cluster::save(const Effects& effects) {
     }
   }
   for (const auto& [id, description] : effects.descriptions) store_.put(id, description);
-  for (const JobId id : effects.jobs) store_.put(effects.job(*state_, id));
+  for (const JobId id : effects.jobs) {
+    if (state_->jobs.contains(id)) {
+      unsaved_jobs_.insert(unsaved_jobs_.end(), id);
+    } else {
+      store_.put(effects.job(*state_, id));
+    }
+  }
   for (const RunKey& key : effects.runs) store_.put(effects.run(*state_, key));
 }
 
@@ -254,7 +261,14 @@ std::optional<Time> Cluster::next_tick() const {
   return next;
 }
 
+void Cluster::save_jobs() {
+  for (const JobId id : std::exchange(unsaved_jobs_, {})) {
+    if (const Job* job = state_->find_job(id)) store_.put(*job);
+  }
+}
+
 Cluster::Outbox Cluster::commit() {
+  save_jobs();
   const Time now = clock_();
   const Seconds history = history_duration(state_->site);
   if (store_.has_uncommitted() &&

@@ -54,6 +54,8 @@ class Cluster final : public Backend {
   [[nodiscard]] bool has_news() const {
     return needs_scheduling_ || site_changed || !stillborn_.empty() || !outbox_.changed_jobs.empty();
   }
+  /// An unfinished job is written once for each commit, however often it changes.
+  void save_jobs();
   /// Makes everything so far durable, and hands over what was waiting for that.
   Outbox commit();
   /// After a `StoreError`: goes back to the last commit.
@@ -84,6 +86,7 @@ class Cluster final : public Backend {
   std::unique_ptr<State> state_;
   std::unique_ptr<Scheduler> scheduler_;
   Outbox outbox_;
+  std::set<JobId> unsaved_jobs_;
   /// Runs for which no launch could be made.
   std::vector<std::pair<std::string, Report>> stillborn_;
   std::string stoppage_;

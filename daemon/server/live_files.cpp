@@ -185,6 +185,7 @@ void LiveFiles::write_back() {
       // The file first: after a crash in between, reading it again changes nothing.
       replace_file(path, text);
       cluster_.store().put_fact(nodes_fact, text);
+      cluster_.save_jobs();
       cluster_.store().commit();
     }
     written_ = std::move(nodes);
