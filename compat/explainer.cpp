@@ -52,7 +52,9 @@ class Explainer {
     Names reasons{
         "it needs " + needs() +
         (diagnosis_.is_held_by_rule() ? ", and a limit is in the way" : ", and there is no room for that now")};
-    if (!diagnosis_.sets.empty()) reasons.push_back(confinement());
+    if (diagnosis_.sets.size() > 1 || diagnosis_.lapses ||
+        (!diagnosis_.sets.empty() && demand_.request.sets.by != SetChoice::By::environment))
+      reasons.push_back(confinement());
     std::ranges::move(tally(), std::back_inserter(reasons));
     std::ranges::move(unsuitable_hosts(), std::back_inserter(reasons));
     return reasons;
@@ -64,6 +66,8 @@ class Explainer {
     }
     const auto usable = [](const Alternative* set) { return std::ranges::none_of(set->places, &Places::empty); };
     if (std::ranges::none_of(diagnosis_.tried, usable)) {
+      if (!demand_.reservation.empty())
+        return fmt::format("reservation {} holds no node that suits it", demand_.reservation);
       return "no queue and host that suit it are in " +
              (diagnosis_.sets.empty() ? "a node set" : list_some(diagnosis_.sets));
     }
@@ -277,11 +281,15 @@ class Explainer {
   }
 
   [[nodiscard]] Names unsuitable_hosts() const {
-    ByName<std::set<std::uint32_t>> hosts;
+    ByName<std::vector<std::uint32_t>> hosts;
+    std::vector<bool> suits(layout_.hosts.size());
+    for (const Obstacle& obstacle : diagnosis_.obstacles) suits[layout_.instances[obstacle.place].host] = true;
     for (std::uint32_t index = 0; index < layout_.hosts.size(); ++index) {
-      if (const std::string reason = unsuitability(layout_.hosts[index]); !reason.empty()) hosts[reason].insert(index);
+      if (suits[index]) continue;
+      if (const std::string reason = unsuitability(layout_.hosts[index]); !reason.empty())
+        hosts[reason].push_back(index);
     }
-    return lines_for(hosts);
+    return lines_for(std::move(hosts));
   }
 
   [[nodiscard]] std::string wording(const Obstacle& obstacle) const {
@@ -317,8 +325,11 @@ class Explainer {
       case Obstacle::Kind::meter:
         break;
     }
-    if (obstacle.booking != nullptr) return booking_text(*obstacle.booking);
-    const std::string in_use = fmt::format("{} of {} in use", state_.ledger().used(meter), charge.ceiling);
+    if (obstacle.booking != nullptr) {
+      const std::string subject = meter.kind == Kind::rule ? rule_name(meter) : meter.name;
+      return (subject.empty() ? "" : subject + ": ") + booking_text(*obstacle.booking);
+    }
+    const auto in_use = [&] { return fmt::format("{} of {} in use", state_.ledger().used(meter), charge.ceiling); };
     switch (meter.kind) {
       case Kind::node_slots:
       case Kind::node_firm_slots:
@@ -337,29 +348,39 @@ class Explainer {
       case Kind::queue_resource:
         return fmt::format("too little {}{}", meter.name, lacking);
       case Kind::global_resource:
-        return fmt::format("the cluster has too little {} ({})", meter.name, in_use);
+        return fmt::format("the cluster has too little {} ({})", meter.name, in_use());
       case Kind::environment_slots:
-        return fmt::format("parallel environment {} has too few slots ({})", meter.name, in_use);
+        return fmt::format("parallel environment {} has too few slots ({})", meter.name, in_use());
       case Kind::rule:
         break;
     }
     if (state_.ledger().used(meter) == 0)
       return fmt::format("it alone asks for more than {} allows ({})", rule_name(meter), charge.ceiling);
-    return fmt::format("held back by {} ({})", rule_name(meter), in_use);
+    return fmt::format("held back by {} ({})", rule_name(meter), in_use());
   }
 
   /// One line for each kind of obstacle, with the hosts on which it was met.
   [[nodiscard]] Names tally() const {
-    ByName<std::set<std::uint32_t>> hosts;
-    for (const Obstacle& obstacle : diagnosis_.obstacles)
-      hosts[wording(obstacle)].insert(layout_.instances[obstacle.place].host);
-    return lines_for(hosts);
+    ByName<std::vector<std::uint32_t>> hosts;
+    // Most hosts of a large cluster are simply full.
+    std::vector<std::uint32_t>* full = nullptr;
+    for (const Obstacle& obstacle : diagnosis_.obstacles) {
+      const bool is_full = obstacle.kind == Obstacle::Kind::meter && obstacle.charge.meter.kind == Kind::node_slots &&
+                           obstacle.booking == nullptr;
+      std::vector<std::uint32_t>& alike = is_full && full != nullptr ? *full : hosts[wording(obstacle)];
+      if (is_full) full = &alike;
+      alike.push_back(layout_.instances[obstacle.place].host);
+    }
+    return lines_for(std::move(hosts));
   }
 
-  [[nodiscard]] Names lines_for(const ByName<std::set<std::uint32_t>>& hosts) const {
+  [[nodiscard]] Names lines_for(ByName<std::vector<std::uint32_t>> hosts) const {
     Names lines;
-    for (const auto& [text, indices] : hosts) {
+    for (auto& [text, indices] : hosts) {
+      if (!std::ranges::is_sorted(indices)) std::ranges::sort(indices);
+      indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
       Names names;
+      names.reserve(indices.size());
       for (const std::uint32_t index : indices) names.push_back(layout_.hosts[index].node().name);
       lines.push_back(fmt::format("{}: {} ({} of {})", list_some(names), text, names.size(),
                                   counted_noun(layout_.hosts.size(), "node")));

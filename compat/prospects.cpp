@@ -1,5 +1,6 @@
 #include "compat/prospects.hpp"
 
+#include "compat/class_answers.hpp"
 #include "compat/phrases.hpp"
 #include "compat/reasons.hpp"
 #include "parsers/requests.hpp"
@@ -35,7 +36,7 @@ std::optional<std::string> forecast_text(Command& command, const Job& job) {
   if (plan == nullptr) {
     const Forecast& forecast = command.backend.scheduler().forecast(command.now);
     if (forecast.is_complete) return std::nullopt;
-    return "more than 200 tasks are ahead of it" +
+    return fmt::format("at least {} tasks are ahead of it", forecast.most_tasks) +
            (forecast.horizon < some_day ? ", so unless it fills a gap it starts after " + when(forecast.horizon) : "");
   }
   const Names running = jobs_in_the_way(command, *plan);
@@ -86,6 +87,10 @@ Names nearest_requests(Command& command, const LiveJob& live) {
         return minutes + 1 >= year ? "any walltime"
                                    : "a walltime of " + print_duration(60 * static_cast<Amount>(minutes));
       });
+  const Queue* queue = find_named(command.site().queues, asked.queue);
+  if (const Value* least = queue != nullptr ? find_in(queue->minimum, "walltime") : nullptr;
+      least != nullptr && !starts_with([&](Request& request) { request.limits.walltime = least->amount; }))
+    found.clear();
   for (std::size_t index = 0; index < std::min<std::size_t>(asked.request.chunks.size(), 4); ++index) {
     const Chunk& chunk = asked.request.chunks[index];
     const char* piece = chunk.slots == 1 && asked.request.spread != Spread::scatter ? "slot" : "host";
@@ -97,6 +102,9 @@ Names nearest_requests(Command& command, const LiveJob& live) {
         [&](std::uint64_t count) {
           return fmt::format("{} on a host in place of {}", counted_noun(count, "slot"), chunk.slots);
         });
+    shrink(
+        chunk.gpus, [&](Request& request, std::uint64_t count) { request.chunks[index].gpus = count; },
+        [&](std::uint64_t count) { return fmt::format("{} in place of {}", counted_noun(count, "GPU"), chunk.gpus); });
     shrink(
         chunk.memory / mebibyte,
         [&](Request& request, std::uint64_t size) {
@@ -124,13 +132,19 @@ Names waiting_story(Command& command, const Job& job, std::optional<Index> task)
   if (!live.ticket || (task && !live.ready.contains(*task)) || !command.site().scheduling ||
       !command.backend.stoppage().empty())
     return lines;
-  if (command.backend.scheduler().allocate(*job.demand, live.ready_since, command.now, Conditions::present, job.id))
-    return lines;
+  Scheduler& scheduler = command.backend.scheduler();
+  // Empty if it fits as it is.
+  const auto hint = [&] {
+    if (scheduler.allocate(*job.demand, live.ready_since, command.now, Conditions::present, job.id)) return Names{};
+    return Names{join(nearest_requests(command, live), ", or with ")};
+  };
+  static ClassAnswers hints;
+  const Names nearest =
+      scheduler.protected_plan(job.id) != nullptr ? hint() : hints.of(command.state(), live, command.now, hint);
+  if (nearest.empty()) return lines;
   if (std::optional<std::string> text = forecast_text(command, job)) lines.push_back(std::move(*text));
-  if (!ranking_of(command.site()).backfills && command.backend.scheduler().first_in_line().value_or(job.id) != job.id)
-    return lines;
-  if (const Names nearest = nearest_requests(command, live); !nearest.empty())
-    lines.push_back("it would start now with " + join(nearest, ", or with "));
+  const bool may_go_next = ranking_of(command.site()).backfills || scheduler.first_in_line().value_or(job.id) == job.id;
+  if (may_go_next && !nearest.front().empty()) lines.push_back("it would start now with " + nearest.front());
   return lines;
 }
 

@@ -1,5 +1,6 @@
 #include "compat/reasons.hpp"
 
+#include "compat/class_answers.hpp"
 #include "compat/explainer.hpp"
 #include "compat/phrases.hpp"
 #include "parsers/values.hpp"
@@ -56,19 +57,9 @@ Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> tas
     return {fmt::format("it is in routing queue {}, {}", queue->name,
                         queue->started.value_or(false) ? "whose destinations are full" : "which is stopped")};
   }
-  // A listing asks for job after job of the same few classes.
-  static std::tuple<const State*, std::uint64_t, Seconds> moment;
-  static std::map<std::pair<const Demand*, Seconds>, Names> known;
-  const std::tuple present(&backend.state(), backend.state().changes,
-                           std::chrono::floor<Seconds>(now.time_since_epoch()));
-  if (std::exchange(moment, present) != present) known.clear();
-  const bool may_lapse =
-      job.demand->request.sets.lapses_after > Seconds{0} || backend.state().site.policy.sets.lapses_after > Seconds{0};
-  const Seconds since = may_lapse ? std::chrono::floor<Seconds>(live.ready_since.time_since_epoch()) : Seconds{0};
-  if (!live.ticket) return demand_reasons(backend, *job.demand, live.ready_since, now);
-  Names& reasons = known[{job.demand.get(), since}];
-  if (reasons.empty()) reasons = demand_reasons(backend, *job.demand, live.ready_since, now);
-  return reasons;
+  static ClassAnswers known;
+  return known.of(backend.state(), live, now,
+                  [&] { return demand_reasons(backend, *job.demand, live.ready_since, now); });
 }
 
 }  // namespace oneq

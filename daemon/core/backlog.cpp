@@ -37,7 +37,7 @@ void Backlog::note_start(const Ticket& ticket, Time now) {
   ticket.job_class->second.unserved_since = now;
   Pace& pace = paces_[ticket.job_class->first->owner];
   if (pace.ready_tasks <= Pace::crowd) return;
-  lead_ += std::chrono::hours{6};
+  lead_ += Pace::aging;
   pace.turn = clock(now);
 }
 

@@ -37,6 +37,8 @@ struct JobClass {
 struct Pace {
   /// Anybody with more ready tasks than this takes turns with the others.
   static constexpr std::uint64_t crowd = 50;
+  /// How much older each start from a crowd makes the jobs that wait.
+  static constexpr std::chrono::hours aging{6};
 
   std::uint64_t ready_tasks = 0;
   /// By the backlog's clock: when a task of the user's crowd last started.

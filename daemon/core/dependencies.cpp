@@ -58,7 +58,8 @@ Waiter last_pending_with(const Dependency& dependency, const Job& parent) {
   constexpr JobId last_job{std::numeric_limits<std::uint64_t>::max()};
   if (!dependency.task || !parent.waiting.contains(*dependency.task)) return {dependency, last_job};
   const Index task = std::ranges::lower_bound(parent.waiting.ranges, *dependency.task, {}, &IndexRange::last)->last;
-  return {{.on = Dependency::On::same_task, .task = task, .count = std::numeric_limits<std::uint32_t>::max()}, last_job};
+  return {{.on = Dependency::On::same_task, .task = task, .count = std::numeric_limits<std::uint32_t>::max()},
+          last_job};
 }
 
 }  // namespace

@@ -149,6 +149,8 @@ class Charger {
   }
 
   void charge_rules(std::uint32_t set) {
+    // Quotas, which alone have names, leave what has been reserved alone.
+    if (!use_.demand.reservation.empty() && !layout_.limits[set].name.empty()) return;
     const std::vector<Rule>& rules = layout_.limits[set].rules;
     const auto rule = std::ranges::find_if(rules, [&](const Rule& each) { return applies(each); });
     if (rule == rules.end()) return;

@@ -21,7 +21,6 @@ Periods periods_of(const StandingReservation& standing, Time midnight, std::uint
   return periods;
 }
 
-/// Those that are up come first, for a reservation that takes only so many.
 std::vector<const Host*> hosts_for(const Layout& layout, const NodeNames& names, const StandingReservation& standing,
                                    Names& faults) {
   std::set<const Host*> named;
@@ -40,9 +39,16 @@ std::vector<const Host*> hosts_for(const Layout& layout, const NodeNames& names,
     if ((standing.hosts.empty() || named.contains(&host)) && std::ranges::all_of(standing.properties, has))
       hosts.push_back(&host);
   }
-  if (standing.count)
-    std::ranges::stable_partition(hosts, [](const Host* host) { return host->machine->takes_jobs(); });
   return hosts;
+}
+
+/// It is worked out anew at each change of the configuration, and should not move away from its jobs, or to others'.
+void put_best_first(std::vector<const Host*>& hosts, const std::string& name, const std::map<NodeId, NodeUse>& uses) {
+  std::ranges::stable_sort(hosts, {}, [&](const Host* host) {
+    const NodeUse* use = find_in(uses, host->node().id);
+    return std::tuple(use == nullptr || !contains(use->reservations, name), !host->machine->takes_jobs(),
+                      use != nullptr ? use->until : Time{});
+  });
 }
 
 /// The slots of each node that other reservations hold at some time in the periods.
@@ -109,8 +115,8 @@ void set_aside(Reservation& reservation, const Node& node, std::optional<std::ui
       {.node = node.id, .host = node.name, .pieces = std::min(slots.value_or(unbounded), node.declared.slots)});
 }
 
-ReservationsInForce reservations_in_force(const Layout& layout, const NodeNames& names, Time midnight,
-                                          std::uint32_t weekday) {
+ReservationsInForce reservations_in_force(const Layout& layout, const NodeNames& names,
+                                          const std::map<NodeId, NodeUse>& uses, Time midnight, std::uint32_t weekday) {
   ReservationsInForce found{layout.site().reservations};
   for (Reservation& reservation : found.all) {
     std::erase_if(reservation.allocation.shares, [&](const Share& share) { return !names.find_exact(share.host); });
@@ -122,7 +128,8 @@ ReservationsInForce reservations_in_force(const Layout& layout, const NodeNames&
   for (const StandingReservation& standing : standings) {
     const Periods periods = periods_of(standing, midnight, weekday);
     Names faults;
-    const std::vector<const Host*> hosts = hosts_for(layout, names, standing, faults);
+    std::vector<const Host*> hosts = hosts_for(layout, names, standing, faults);
+    if (standing.count) put_best_first(hosts, standing.name, uses);
     Reservation occurrence = resources_of(standing, hosts, held_during(periods, found.all), faults);
     if (!faults.empty())
       found.faults.push_back(fmt::format("standing reservation {}: {}", standing.name, list_some(faults)));

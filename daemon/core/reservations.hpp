@@ -10,6 +10,12 @@ void set_aside(Reservation& reservation, const Node& node, std::optional<std::ui
 /// The hosts of some names that `|` separates, or else those that a regular expression matches.
 std::vector<const Host*> hosts_matching(const Layout& layout, const NodeNames& names, const std::string& expression);
 
+/// What runs on a node.
+struct NodeUse {
+  Time until{};
+  Names reservations;
+};
+
 struct ReservationsInForce {
   std::vector<Reservation> all;
   /// Where a standing one has not got what it asks for.
@@ -18,7 +24,7 @@ struct ReservationsInForce {
 
 /// The site's reservations, and the standing ones' occurrences in the week from `midnight`. Shares on nodes that have
 /// gone are left out.
-ReservationsInForce reservations_in_force(const Layout& layout, const NodeNames& names, Time midnight,
-                                          std::uint32_t weekday);
+ReservationsInForce reservations_in_force(const Layout& layout, const NodeNames& names,
+                                          const std::map<NodeId, NodeUse>& uses, Time midnight, std::uint32_t weekday);
 
 }  // namespace oneq

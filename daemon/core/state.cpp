@@ -8,13 +8,22 @@ void State::build_derived() const {
   derived_ =
       std::make_unique<Derived>(Derived{Layout(site, machines, node_names, sensed_globally), Ledger(machines.size())});
   const Layout& built = derived_->layout;
-  derived_->reservations = reservations_in_force(built, node_names, midnight, weekday);
   for (const Instance& instance : built.instances) {
     const Machine& machine = *built.host(instance).machine;
     derived_->in_service.push_back(static_cast<char>(machine.takes_jobs() && !instance.disabled &&
                                                      !instance.suspended && instance.queue->started.value_or(false)));
   }
-  for (const auto& [key, run] : runs) enter_in_books(run);
+  std::map<NodeId, NodeUse> uses;
+  for (const auto& [key, run] : runs) {
+    enter_in_books(run);
+    if (site.policy.standing_reservations.empty()) continue;
+    for (const Share& share : run.allocation.shares) {
+      NodeUse& use = uses[share.node];
+      use.until = std::max(use.until, due(key));
+      add_once(use.reservations, run.allocation.reservation);
+    }
+  }
+  derived_->reservations = reservations_in_force(built, node_names, uses, midnight, weekday);
 }
 
 void State::enter_in_books(const Run& run) const {

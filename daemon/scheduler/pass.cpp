@@ -54,7 +54,7 @@ Scheduler::Pass::Pass(Scheduler& scheduler, Time now)
   scheduler.shapes_.sweep();
   scheduler.first_in_line_.reset();
   for (Protection& protection : scheduler.protections_) protection.booking->in_force = false;
-  begin(Phase::lead);
+  begin(state_.reservations().empty() ? Phase::lead : Phase::reserved);
 }
 
 Scheduler::Pass::~Pass() {
@@ -74,7 +74,7 @@ void Scheduler::Pass::wake_by(Time time) {
 void Scheduler::Pass::begin(Phase phase) {
   Shapes& shapes = scheduler_.shapes_;
   const Ranking& ranking = ranking_of(state_.site);
-  constexpr std::array flags{&Shape::may_lead, &Shape::may_ask, &Shape::may_backfill};
+  constexpr std::array flags{&Shape::may_lead, &Shape::may_lead, &Shape::may_ask, &Shape::may_backfill};
   const auto flag = flags.at(static_cast<std::size_t>(phase));
   phase_ = phase;
   candidates_left_ = 0;
@@ -85,8 +85,9 @@ void Scheduler::Pass::begin(Phase phase) {
     if (std::exchange(scheduler_.loosenings_, state_.loosenings) != state_.loosenings) ++scheduler_.plan_version_;
   }
   shapes.for_each([&](Shape& shape) {
-    if (phase == Phase::lead) {
-      shape.may_lead = shape.unplannable_at != state_.loosenings;
+    if (phase <= Phase::lead) {
+      shape.may_lead =
+          shape.is_in_a_reservation == (phase == Phase::reserved) && shape.unplannable_at != state_.loosenings;
       shape.may_ask = shape.may_lead && shape.asks_for_protection && ranking.depth_on_request > 0;
       shape.may_backfill = shape.may_lead;
     } else if (phase == Phase::backfill) {
@@ -110,7 +111,7 @@ std::optional<std::pair<Candidate, Rank>> Scheduler::Pass::best_untried() {
 
 std::optional<Candidate> Scheduler::Pass::choose() {
   const std::optional<std::pair<Candidate, Rank>> best = best_untried();
-  if (!best || phase_ != Phase::lead) return best ? std::optional(best->first) : std::nullopt;
+  if (!best || phase_ > Phase::lead) return best ? std::optional(best->first) : std::nullopt;
   for (const Protection& protection : scheduler_.protections_) {
     const LiveJob* live = find_in(state_.jobs, protection.job);
     if (live == nullptr || !live->ticket || protection.booking->in_force) continue;
@@ -233,8 +234,11 @@ void Scheduler::Pass::turn_down(const Candidate& candidate, bool is_personal) {
   if (!is_personal) rule_out(&Shape::may_backfill, Phase::backfill);
   if (phase_ == Phase::backfill && !is_personal) shape.failed_at = scheduler_.plan_version_;
   // A job that only a limit holds back would keep its hosts idle for nothing.
-  if (phase_ == Phase::backfill || candidate.memo().is_blocked() || state_.backlog.class_count() == 1) return;
-  if (!candidate.demand().reservation.empty()) return protect_in_reservation(candidate);
+  if (phase_ == Phase::backfill || candidate.memo().is_blocked()) return;
+  if (phase_ == Phase::reserved) {
+    if (!is_personal) rule_out(&Shape::may_lead, Phase::reserved);
+    return protect_in_reservation(candidate);
+  }
 
   const bool is_protected = (phase_ == Phase::lead && ranking.depth == 0) || protect(candidate, candidate.head());
   if (!is_protected) {
@@ -260,8 +264,8 @@ std::optional<event::Start> Scheduler::Pass::next() {
     if (!candidate) {
       if (phase_ == Phase::lead)
         scheduler_.drop_protections([](const Protection& each) { return !each.booking->in_force; });
-      if (phase_ == Phase::ask) {
-        begin(Phase::backfill);
+      if (phase_ == Phase::reserved || phase_ == Phase::ask) {
+        begin(phase_ == Phase::ask ? Phase::backfill : Phase::lead);
       } else {
         phase_ = Phase::over;
       }

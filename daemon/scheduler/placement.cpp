@@ -25,6 +25,13 @@ class Draft {
       note({.kind = *kind, .place = place});
       return 0;
     }
+    // Only a limit would be named before the slots.
+    if (given_.obstacles != nullptr && layout_.limits.empty() && is_plainly_full(chunk, instance)) {
+      const auto slots = static_cast<Amount>(given_.demand.request.chunks[chunk].slots);
+      note_shortage({{Meter::Kind::node_slots, instance.host}, slots, static_cast<Amount>(instance.host_slots)}, chunk,
+                    place, 0);
+      return 0;
+    }
     std::uint32_t pieces = wanted;
     const Charge* tightest = nullptr;
     const std::vector<Charge> charges = charges_at(chunk, instance);

@@ -148,7 +148,11 @@ Time Planner::earliest_by_count(const Shape& shape, const Alternative& alternati
 
 std::optional<Plan> Planner::fit_at(const Demand& demand, const Shape& shape,
                                     const std::vector<const Alternative*>& order, Time start) const {
-  Trial trial{.state = state_, .demand = demand, .timeline = &timeline_, .window = shape.window_from(start, false)};
+  Trial trial{.state = state_,
+              .demand = demand,
+              .timeline = &timeline_,
+              .window = shape.window_from(start, false),
+              .preempts = shape.preempts};
   std::optional<Allocation> allocation = fit(trial, shape, order);
   return allocation ? std::optional(Plan{start, std::move(*allocation)}) : std::nullopt;
 }
@@ -184,7 +188,7 @@ std::optional<Plan> Planner::earliest_among(const Demand& demand, const Shape& s
   Time bound = some_day;
   const Alternative* soonest = nullptr;
   for (const Alternative* alternative : order) {
-    const Time own = earliest_by_count(shape, *alternative, bound);
+    const Time own = shape.preempts ? now_ : earliest_by_count(shape, *alternative, bound);
     if (own < bound) soonest = alternative;
     bound = std::min(bound, own);
   }

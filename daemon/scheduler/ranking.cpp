@@ -133,11 +133,14 @@ Rank Ranker::overall_rank(Rank own, const JobClass& job_class, const Pace& pace,
   return own;
 }
 
-LinePlace Ranker::place_of(const LiveJob& live) const {
+LinePlace Ranker::place_of(const LiveJob& live, std::uint64_t starts) const {
   const Demand& demand = *live.job.demand;
-  const Claimant& claimant = live.ticket.value().claimant->second;
-  return {&claimant, -std::int64_t{demand.share},
-          overall_rank(own_rank(demand, live.member(), Purpose::lead), live.ticket->job_class->second, *claimant.pace,
+  const Backlog::Ticket& ticket = live.ticket.value();
+  Pace pace = *ticket.claimant->second.pace;
+  const std::uint64_t turns = std::min(starts, pace.ready_tasks - std::min(pace.ready_tasks, Pace::crowd));
+  if (turns > 0) pace.turn = state_.backlog.clock(now_) + static_cast<int>(turns) * Pace::aging;
+  return {&ticket.claimant->second, -std::int64_t{demand.share},
+          overall_rank(own_rank(demand, live.member(), Purpose::lead), ticket.job_class->second, pace,
                        claimant_score(demand), Purpose::lead)};
 }
 

@@ -64,8 +64,8 @@ class Ranker {
   /// Against the classes of other claimants.
   [[nodiscard]] Rank overall_rank(Rank own, const JobClass& job_class, const Pace& pace, double claimant_score,
                                   Purpose purpose) const;
-  /// For a job with a ready task.
-  [[nodiscard]] LinePlace place_of(const LiveJob& live) const;
+  /// For a job with a ready task, once `starts` more of its owner's tasks have started.
+  [[nodiscard]] LinePlace place_of(const LiveJob& live, std::uint64_t starts = 0) const;
   [[nodiscard]] Score score(const Demand& demand, const JobClass::Member& job) const;
 
   /// Whether a job that is protected for this start stays so when another comes to outrank it.

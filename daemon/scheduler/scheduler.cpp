@@ -1,5 +1,7 @@
 #include "daemon/scheduler/scheduler.hpp"
 
+#include <cmath>
+
 #include "model/names.hpp"
 
 namespace oneq {
@@ -132,11 +134,13 @@ Diagnosis Scheduler::diagnose(const Demand& demand, Time since, Time now) {
 }
 
 const Forecast& Scheduler::forecast(Time now) {
-  constexpr std::size_t most_tasks = 200;
   refresh();
+  // The work grows with the hosts and with the square of the tasks, and all else waits for it.
+  const auto hosts = static_cast<double>(std::max<std::size_t>(state_.layout().hosts.size(), 250));
+  const auto most_tasks = static_cast<std::size_t>(200 * std::sqrt(250 / hosts));
   const std::pair moment(state_.changes, std::chrono::floor<Seconds>(now.time_since_epoch()) / 10);
   if (std::exchange(forecast_for_, moment) == moment) return forecast_;
-  forecast_ = {.horizon = now};
+  forecast_ = {.horizon = now, .most_tasks = most_tasks};
   Timeline future(state_);
   const Ranker ranker(state_, now);
   update_memos(state_, shapes_);
@@ -156,10 +160,10 @@ const Forecast& Scheduler::forecast(Time now) {
     std::size_t room = most_tasks;
     for (auto job = members.begin(); job != members.end() && room > 0; ++job) {
       const LiveJob& live = state_.jobs.at(job->id);
-      const LinePlace place = ranker.place_of(live);
       bool is_protected = std::ranges::count(protections_, job->id, &Protection::job) > 0;
       for (auto left = live.ready.size(); left > 0 && room > 0; --left, --room)
-        tasks.emplace_back(place, Task{best->first, &*job, std::exchange(is_protected, false)});
+        tasks.emplace_back(ranker.place_of(live, most_tasks - room),
+                           Task{best->first, &*job, std::exchange(is_protected, false)});
     }
   }
   sort_into_line(tasks);

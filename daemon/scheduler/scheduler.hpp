@@ -37,6 +37,7 @@ struct Forecast {
   /// False if the queue is longer than was looked at; the rest start later than `horizon`, unless they fill a gap.
   bool is_complete = true;
   Time horizon{};
+  std::size_t most_tasks = 0;
 };
 
 /// Decides what starts where. It reads the state and nothing else. Beyond what follows from that, it remembers only
@@ -46,7 +47,8 @@ class Scheduler {
   explicit Scheduler(const State& state) : state_(state), shapes_(state) {}
 
   /// One sweep over the waiting jobs. The best start until one does not fit; that one's start is protected; and then
-  /// the rest may fill the gaps. The caller applies each start before asking for the next.
+  /// the rest may fill the gaps. Jobs in reservations come before all that. The caller applies each start before asking
+  /// for the next.
   class Pass {
    public:
     Pass(Scheduler& scheduler, Time now);
@@ -58,7 +60,7 @@ class Scheduler {
     [[nodiscard]] std::optional<Time> wake_at() const { return wake_at_; }
 
    private:
-    enum class Phase { lead, ask, backfill, over };
+    enum class Phase { reserved, lead, ask, backfill, over };
 
     void begin(Phase phase);
     [[nodiscard]] bool has_room() const;

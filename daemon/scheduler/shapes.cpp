@@ -50,7 +50,8 @@ std::shared_ptr<Shape> Shapes::of(const Demand& demand) {
                                                 .ends_by = own != nullptr ? own->end : never,
                                                 .welcome_in = stored.welcome_in,
                                                 .preempts = stored.preempts,
-                                                .asks_for_protection = demand.asks_for_protection});
+                                                .asks_for_protection = demand.asks_for_protection,
+                                                .is_in_a_reservation = !demand.reservation.empty()});
   return all_.emplace_back(entry->second);
 }
 

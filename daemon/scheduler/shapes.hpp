@@ -17,6 +17,7 @@ struct Shape {
   Names welcome_in;
   bool preempts = false;
   bool asks_for_protection = false;
+  bool is_in_a_reservation = false;
   std::optional<bool> some_set_could_fit;
   std::optional<bool> possible;
 

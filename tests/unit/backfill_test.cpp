@@ -288,12 +288,14 @@ TEST_CASE("a job that awaits its reservation holds up nobody, and takes nobody's
 
 TEST_CASE("the first job in a reservation is protected from the others in it, and only from them") {
   Rig rig("n1 np=4\n");
-  configure(rig, "");
+  configure(rig, GENERATE("", "BACKFILLPOLICY NONE"));
   reserve(rig, 2, 0s);
+  const JobId ahead = run_or_queue(rig, slots(4, 60));
   run_or_queue(rig, slots(1, 300), {.reservation = "r"});
   run_or_queue(rig, slots(2, 300), {.reservation = "r"});
   CHECK_FALSE(runs(rig, run_or_queue(rig, slots(1, 600), {.reservation = "r"})));
   CHECK(runs(rig, run_or_queue(rig, slots(1, 200), {.reservation = "r"})));
+  rig.apply(event::Cancel{ahead, IndexSet::of(0), "ada"});
   CHECK(runs(rig, run_or_queue(rig, slots(2, 600))));
 }
 
@@ -368,6 +370,42 @@ TEST_CASE("the forecast follows a job's share, a ban on backfill, and the lapse 
     }
     CHECK(expected_wait(rig, run_or_queue(rig, whole_hosts(2, 600))) == 60s);
   }
+}
+
+TEST_CASE("a wide job that waits alone is not displaced when it is about to start") {
+  Rig rig("n[1-2] np=4\n");
+  run_or_queue(rig, slots(4, 120));
+  run_or_queue(rig, whole_hosts(2, 36'000));
+  CHECK_FALSE(runs(rig, run_or_queue(rig, slots(1, 3600))));
+}
+
+TEST_CASE("a job that preempts waits only for those that it cannot preempt") {
+  Rig rig("n[1-2] np=4\n");
+  configure(rig, preemption);
+  run_or_queue(rig, slots(4, 36'000));
+  run_or_queue(rig, slots(2, 60), {.service = "hi"});
+  const JobId wide = run_or_queue(rig, whole_hosts(2, 300), {.service = "hi"});
+  CHECK_FALSE(runs(rig, run_or_queue(rig, slots(1, 3600), {.service = "hi"})));
+  CHECK(expected_wait(rig, wide) == 60s);
+}
+
+TEST_CASE("a standing reservation takes the host that is free first, and stays with its jobs") {
+  Rig rig("n[1-3] np=4\n");
+  run_or_queue(rig, slots(4, 36'000));
+  configure(rig, "SRCFG[s] PERIOD=INFINITY TASKCOUNT=1");
+  const auto host = [&] { return rig.state.reservations().at(0).allocation.hosts().at(0); };
+  CHECK(host() == "n2");
+  CHECK(runs(rig, run_or_queue(rig, slots(1, 72'000), {.reservation = "s"})));
+  rig.change_site([](Site& /*same*/) {});
+  CHECK(host() == "n2");
+}
+
+TEST_CASE("the forecast lets a crowd take turns") {
+  Rig rig("n1 np=1\n");
+  submit_as(rig, "ada", slots(1, 60), {.description = {.array = ArraySpec{.tasks = IndexSet::first_n(2000)}}});
+  rig.schedule();
+  rig.now += 1s;
+  CHECK(expected_wait(rig, submit_as(rig, "bob", slots(1, 60))) <= 120s);
 }
 
 TEST_CASE("a lent node takes no job that would outlast it") {
