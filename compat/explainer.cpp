@@ -289,7 +289,7 @@ class Explainer {
       if (const std::string reason = unsuitability(layout_.hosts[index]); !reason.empty())
         hosts[reason].push_back(index);
     }
-    return lines_for(std::move(hosts));
+    return lines_for(hosts);
   }
 
   [[nodiscard]] std::string wording(const Obstacle& obstacle) const {
@@ -371,10 +371,10 @@ class Explainer {
       if (is_full) full = &alike;
       alike.push_back(layout_.instances[obstacle.place].host);
     }
-    return lines_for(std::move(hosts));
+    return lines_for(hosts);
   }
 
-  [[nodiscard]] Names lines_for(ByName<std::vector<std::uint32_t>> hosts) const {
+  [[nodiscard]] Names lines_for(ByName<std::vector<std::uint32_t>>& hosts) const {
     Names lines;
     for (auto& [text, indices] : hosts) {
       if (!std::ranges::is_sorted(indices)) std::ranges::sort(indices);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a queue does to a job that enters it: routing, defaults, limits and access.
+// What a queue does to a job that enters it: routing, defaults and limits.
 
 #include "compat/submitting.hpp"
 
@@ -8,14 +8,6 @@ namespace oneq::pbs {
 
 /// Puts a job into the queue, or into one that it routes to, and works out its demand there.
 void enqueue(Command& command, Proposal& job, const Queue& queue);
-
-void check_server_access(const Site& site, const std::string& user, const std::string& origin);
-/// For a job that goes to any queue: keeps it out of those that take no jobs of its kind or from its host, and refuses
-/// it if that leaves none.
-void avoid_closed_queues(Command& command, Proposal& job);
-
-/// Which of the types that a queue can disallow a job is of.
-ByName<bool> job_kinds(const Description& description);
 
 /// Takes out the resources that a job has only by default.
 Settings take_defaults(Description& description);

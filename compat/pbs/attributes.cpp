@@ -1,6 +1,6 @@
 #include "compat/pbs/attributes.hpp"
 
-#include "compat/pbs/admission.hpp"
+#include "compat/pbs/access.hpp"
 #include "compat/pbs/attribute_rows.hpp"
 #include "compat/pbs/defaults.hpp"
 #include "compat/pbs/inert_attributes.hpp"

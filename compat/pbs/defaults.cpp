@@ -51,8 +51,9 @@ void check_array(const Site& site, Description& description) {
       refuse("the server's {} is {}", name, *most);
   }
   if (const std::string* most = find_in(site.options, "max_slot_limit"); most != nullptr && parse_count(*most) > 0) {
-    if (description.max_running > parse_count(*most)) refuse("the server's max_slot_limit is {}", *most);
-    description.max_running = description.max_running.value_or(parse_count(*most));
+    if (description.max_running > parse_count(*most) && description.dialect != Dialect::sge)
+      refuse("the server's max_slot_limit is {}", *most);
+    description.max_running = std::min(description.max_running.value_or(unbounded), parse_count(*most));
   }
 }
 

@@ -38,12 +38,12 @@ JobId submit(Command& command, const Submission& submission) {
   add_default_arguments(site, description);
   const Account owner = owner_for(command, description);
   sge::check_owner(command, owner);
-  sge::bound_array(site, description);
   job.demand = demand_of(owner, description);
   description.rerunnable = description.rerunnable.value_or(!description.interactive);
   if (description.interactive) give_terminal(command, description);
   bound_priority(command, job);
   check_array(site, description);
+  sge::bound_array(site, description);
   check_staging(description);
   name_output_files(site, description, JobId{command.state().next_job});
 

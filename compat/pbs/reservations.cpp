@@ -1,7 +1,7 @@
 // pbs_rsub, pbs_rstat and pbs_rdel.
 #include "daemon/core/reservations.hpp"
 
-#include "compat/pbs/admission.hpp"
+#include "compat/pbs/access.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/listing.hpp"
 #include "compat/pbs/request.hpp"

@@ -2,7 +2,7 @@
 
 #include "compat/explainer.hpp"
 #include "compat/hosts.hpp"
-#include "compat/pbs/admission.hpp"
+#include "compat/pbs/access.hpp"
 #include "compat/pbs/defaults.hpp"
 #include "compat/pbs/limits.hpp"
 #include "compat/reserving.hpp"
@@ -72,7 +72,10 @@ void settle_project(const Site& site, Proposal& job) {
   job.demand.project = name;
   const Project* project = find_named(site.projects, name);
   const bool is_enforced = parse_boolean(configured(site, "enforce_project"));
-  if (name.empty() && is_enforced) refuse("job rejected: no project assigned to job");
+  if (name.empty() && is_enforced)
+    refuse("job rejected: no project assigned to job{}",
+           job.description.dialect == Dialect::torque ? "; a manager can give you a default_project with qconf -muser"
+                                                      : "");
   // PBS Pro's projects need no defining.
   if (!name.empty() && project == nullptr && (is_enforced || job.description.dialect == Dialect::sge))
     refuse("job rejected: project \"{}\" does not exist", name);

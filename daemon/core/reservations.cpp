@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <regex.h>
 
+#include <span>
+
 #include "model/names.hpp"
 
 namespace oneq {
@@ -29,7 +31,7 @@ std::vector<const Host*> hosts_for(const Layout& layout, const NodeNames& names,
     for (const Host& host : layout.hosts) {
       if (host.is(term)) found.push_back(&host);
     }
-    if (found.empty()) found = hosts_matching(layout, names, term);
+    if (found.empty()) found = hosts_matching(layout, names, "^(" + term + ")$");
     if (found.empty()) faults.push_back(fmt::format("no node matches {}", term));
     named.insert(found.begin(), found.end());
   }
@@ -43,16 +45,17 @@ std::vector<const Host*> hosts_for(const Layout& layout, const NodeNames& names,
 }
 
 /// It is worked out anew at each change of the configuration, and should not move away from its jobs, or to others'.
-void put_best_first(std::vector<const Host*>& hosts, const std::string& name, const std::map<NodeId, NodeUse>& uses) {
+void put_best_first(std::vector<const Host*>& hosts, const std::string& name, const std::map<NodeId, NodeUse>& uses,
+                    const std::map<NodeId, Amount>& held) {
   std::ranges::stable_sort(hosts, {}, [&](const Host* host) {
     const NodeUse* use = find_in(uses, host->node().id);
     return std::tuple(use == nullptr || !contains(use->reservations, name), !host->machine->takes_jobs(),
-                      use != nullptr ? use->until : Time{});
+                      held.contains(host->node().id), use != nullptr ? use->until : Time{});
   });
 }
 
 /// The slots of each node that other reservations hold at some time in the periods.
-std::map<NodeId, Amount> held_during(const Periods& periods, const std::vector<Reservation>& others) {
+std::map<NodeId, Amount> held_during(const Periods& periods, std::span<const Reservation> others) {
   std::map<NodeId, Amount> held;
   std::set<std::string_view> counted;
   for (const Reservation& other : others) {
@@ -64,18 +67,20 @@ std::map<NodeId, Amount> held_during(const Periods& periods, const std::vector<R
   return held;
 }
 
+/// A passing reservation, such as for maintenance, does not cost a standing one its hosts.
 Reservation resources_of(const StandingReservation& standing, const std::vector<const Host*>& hosts,
-                         std::map<NodeId, Amount> held, Names& faults) {
+                         std::map<NodeId, Amount> held, std::map<NodeId, Amount> held_for_good, Names& faults) {
   Reservation reservation{.name = standing.name, .label = standing.name, .guests = standing.guests};
   std::uint32_t left = standing.count.value_or(unbounded);
   for (const Host* host : hosts) {
     const Node& node = host->node();
     const std::uint32_t each = std::max(standing.slots.value_or(node.declared.slots), 1U);
-    const auto free = static_cast<std::uint32_t>(std::max(0.0, node.declared.slots - held[node.id]));
+    const auto free = static_cast<std::uint32_t>(std::max(0.0, node.declared.slots - held_for_good[node.id]));
     // A host that is named is taken in any case.
     const std::uint32_t taken = standing.count ? std::min(left, free / each) : std::min(1U, node.declared.slots / each);
     if (taken == 0) continue;
-    if (taken * each > free) faults.push_back(fmt::format("another reservation holds {} too", node.name));
+    if (taken * each + held[node.id] > node.declared.slots)
+      faults.push_back(fmt::format("another reservation holds {} too", node.name));
     set_aside(reservation, node, standing.slots ? std::optional(taken * each) : std::nullopt);
     left -= taken;
   }
@@ -129,8 +134,10 @@ ReservationsInForce reservations_in_force(const Layout& layout, const NodeNames&
     const Periods periods = periods_of(standing, midnight, weekday);
     Names faults;
     std::vector<const Host*> hosts = hosts_for(layout, names, standing, faults);
-    if (standing.count) put_best_first(hosts, standing.name, uses);
-    Reservation occurrence = resources_of(standing, hosts, held_during(periods, found.all), faults);
+    const std::map<NodeId, Amount> held = held_during(periods, found.all);
+    if (standing.count) put_best_first(hosts, standing.name, uses, held);
+    const auto standing_ones = std::span(found.all).subspan(layout.site().reservations.size());
+    Reservation occurrence = resources_of(standing, hosts, held, held_during(periods, standing_ones), faults);
     if (!faults.empty())
       found.faults.push_back(fmt::format("standing reservation {}: {}", standing.name, list_some(faults)));
     for (const auto& period : periods) {

@@ -208,8 +208,9 @@ void Scheduler::Pass::protect_in_reservation(const Candidate& candidate) {
 }
 
 bool Scheduler::Pass::protect_follower() {
-  if (followers_.empty()) return false;
+  if (followers_.empty() || followers_left_ == 0) return false;
   if (const auto best = best_untried(); best && best->second < followers_.begin()->first) return false;
+  --followers_left_;
   const auto [candidate, job] = followers_.extract(followers_.begin()).mapped();
   if (protect(candidate, *job)) count_protection(candidate, job);
   return true;

@@ -97,6 +97,8 @@ class Scheduler {
     std::set<const JobClass*> passed_over_;
     /// The jobs that stand next behind a protected one in its class.
     std::map<Rank, std::pair<Candidate, Member>> followers_;
+    /// Each costs a plan at every change, and one long row of equal jobs would take any depth.
+    std::uint32_t followers_left_ = 32;
     Names reservations_with_a_leader_;
     bool has_replanned_ = false;
     std::optional<Time> wake_at_;
