@@ -7,13 +7,14 @@
 #include "encoding/model_fields.hpp"
 
 namespace oneq {
-namespace {
 
 /// What format 1 had in a job's record and format 2 has not.
 struct DescribedJob {
   Description description;
 };
 ONEQ_FIELDS(DescribedJob, description)
+
+namespace {
 
 /// Each `record` is a struct of encoding/model_fields.hpp. Other columns exist to find rows by.
 void create_tables(Database& database) {
