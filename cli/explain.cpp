@@ -4,6 +4,7 @@
 #include "cli/tools.hpp"
 #include "compat/client/client.hpp"
 #include "compat/client/reading.hpp"
+#include "compat/json_text.hpp"
 #include "compat/moving/rehearsal.hpp"
 #include "compat/pbs/request.hpp"
 #include "compat/sge/complexes.hpp"
@@ -142,7 +143,7 @@ void explain(Names arguments) {
   moving::Rehearsal site(new_site(read.submission.description.dialect, "localhost"), {});
   const Request request = understand(read.submission.description, site);
   if (wants_json) {
-    fmt::print("{}\n", as_utf8(json::serialize(as_json(read, request, site.assumed))));
+    fmt::print("{}\n", json_text(as_json(read, request, site.assumed)));
   } else {
     print_in_words(read, request, site.assumed);
   }

@@ -8,6 +8,7 @@
 #include "base/home.hpp"
 #include "base/system.hpp"
 #include "cli/answer.hpp"
+#include "compat/json_text.hpp"
 #include "daemon/providers/ganglia.hpp"
 #include "model/names.hpp"
 
@@ -56,7 +57,7 @@ void print_hosts_as_json(const std::vector<MonitoredHost>& hosts, const std::opt
     for (const auto& [metric, value] : host.metrics) entry[metric] = value;
     listed.push_back(std::move(entry));
   }
-  fmt::print("{}\n", as_utf8(json::serialize(listed)));
+  fmt::print("{}\n", json_text(listed));
 }
 
 void print_host_table(const std::vector<MonitoredHost>& hosts, const std::optional<Settings>& states) {

@@ -16,10 +16,10 @@ Demand demand_of(const Account& owner, const Description& description);
 /// Checks what any client might have got wrong, stores the script and the environment, and submits the job.
 JobId admit(Command& command, Proposal job, const Submission& submission);
 
-/// What a job asks for now, to be changed and given to `amend`.
 /// Whether resources may name a program, which would then run as the job's owner.
 bool names_a_program(std::string_view resources);
 
+/// What a job asks for now, to be changed and given to `amend`.
 Proposal proposal_of(Backend& backend, const Job& job);
 
 /// Applies `qalter`'s flags to a job's proposal. Changed variables are stored as its new environment.

@@ -47,7 +47,10 @@ class Importer {
   }
 
   void run() {
-    for (const auto& [source, path] : sources()) load(source, path);
+    for (const auto& [source, path] : sources()) {
+      load(source, path);
+      if (!contains(options_.operands, path)) found_in_folders_.push_back(path);
+    }
     if (!findings_.malformed.empty()) refuse("nothing was imported:\n{}", join(findings_.malformed, "\n"));
     for (const auto& [from, to] : loading_.renames) {
       if (find_named(rehearsal_.state().site.queues, to) == nullptr)
@@ -205,12 +208,9 @@ class Importer {
     for (const auto& [subject, system] : origins_) defined.push_back(subject);
     if (maui_text_) defined.emplace_back("maui.cfg");
     const bool is_dry = options_.has("-dry-run");
-    Names found;
-    for (const auto& [source, path] : sources()) {
-      if (!contains(options_.operands, path)) found.push_back(path);
-    }
-    if (!found.empty())
-      command_.out("Read only {}; any other file, such as qmgr's output, must be named.\n", join(found, " and "));
+    if (!found_in_folders_.empty())
+      command_.out("Read only {}; any other file, such as qmgr's output, must be named.\n",
+                   join(found_in_folders_, " and "));
     if (!defined.empty()) command_.out("{}: {}\n", is_dry ? "Would take" : "Taken", join(defined, ", "));
     command_.out("The server {} {}. The order is {}, and the next job is {}.\n", is_dry ? "would have" : "now has",
                  join(taken, ", "), order_names.at(static_cast<std::size_t>(order_of(site))), loading_.next_job);
@@ -242,6 +242,7 @@ class Importer {
   /// The system that each queue and resource of this import comes from.
   Settings origins_;
   Names clashes_;
+  Names found_in_folders_;
   std::optional<std::string> maui_text_;
 };
 

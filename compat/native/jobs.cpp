@@ -3,6 +3,7 @@
 #include <boost/json.hpp>
 
 #include "compat/job_walk.hpp"
+#include "compat/json_text.hpp"
 #include "compat/native/commands.hpp"
 #include "compat/native/states.hpp"
 #include "compat/phrases.hpp"
@@ -97,7 +98,7 @@ void jobs(Command& command, const Options& options) {
             {"hosts", json::value_from(run != nullptr ? run->allocation.hosts() : Names{})},
             {"tasks", tasks},
             {"reason", reason}};
-        listing.out("{}{}", std::exchange(first, false) ? "" : ",", as_utf8(json::serialize(listed)));
+        listing.out("{}{}", std::exchange(first, false) ? "" : ",", json_text(listed));
       });
   if (as_json) command.afterwards([](Command& listing) { listing.out("]\n"); });
 }

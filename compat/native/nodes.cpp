@@ -1,6 +1,7 @@
 #include <boost/json.hpp>
 
 #include "compat/hosts.hpp"
+#include "compat/json_text.hpp"
 #include "compat/native/commands.hpp"
 #include "compat/native/states.hpp"
 
@@ -92,7 +93,7 @@ void print_nodes_as_json(Command& command, const Choice& is_chosen) {
                       {"groups", json::value_from(host.groups)},
                       {"note", node.note}});
   }
-  command.out("{}\n", as_utf8(json::serialize(listed)));
+  command.out("{}\n", json_text(listed));
 }
 
 /// Login hosts have neither a state nor properties to be chosen by.

@@ -7,17 +7,13 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-AccessList switched(const std::string& flag, const std::string& entries) {
-  return {!flag.empty() && parse_boolean(flag), split(entries, ",")};
-}
-
 const std::string& origin_of(const Command& command, const Proposal& job) {
   const Job* known = command.state().find_job(job.id);
   return known != nullptr ? known->submit_host : command.host();
 }
 
 void check_origin(const Command& command, const Queue& queue, const Proposal& job) {
-  AccessList hosts = switched(queue.option("acl_host_enable"), queue.option("acl_hosts"));
+  AccessList hosts = switched_list(queue.option("acl_host_enable"), queue.option("acl_hosts"));
   for (std::string& entry : hosts.entries)
     entry.insert(entry.starts_with('+') || entry.starts_with('-') ? 1 : 0, 1, '@');
   if (!hosts.admits(job.demand.owner, origin_of(command, job), command.site().server_name))
@@ -25,6 +21,10 @@ void check_origin(const Command& command, const Queue& queue, const Proposal& jo
 }
 
 }  // namespace
+
+AccessList switched_list(const std::string& flag, const std::string& entries) {
+  return {!flag.empty() && parse_boolean(flag), split(entries, ",")};
+}
 
 void check_access(const Command& command, const Queue& queue, const Proposal& job) {
   const Site& site = command.site();
@@ -47,8 +47,8 @@ void check_access(const Command& command, const Queue& queue, const Proposal& jo
 }
 
 void check_kind(const Queue& queue, const Description& description) {
-  const ByName<bool> kinds = job_kinds(description);
   for (const std::string& kind : split(queue.option("disallowed_types"), ",")) {
+    const ByName<bool> kinds = job_kinds(description);
     if (const bool* is = find_in(kinds, kind); is != nullptr && *is)
       refuse(Kind::forbidden, "queue {} takes no {} jobs", queue.name, kind);
   }
@@ -70,7 +70,8 @@ ByName<bool> job_kinds(const Description& description) {
 }
 
 void check_server_access(const Site& site, const std::string& user, const std::string& origin) {
-  const AccessList users = switched(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
+  const AccessList users =
+      switched_list(setting_or(site.options, "acl_user_enable"), setting_or(site.options, "acl_users"));
   if (!users.admits(user, origin, site.server_name))
     refuse(Kind::forbidden, "{} is not in the server's acl_users", user);
 }

@@ -6,6 +6,9 @@
 
 namespace oneq::pbs {
 
+/// From an attribute that switches a list on, and the list.
+AccessList switched_list(const std::string& flag, const std::string& entries);
+
 void check_access(const Command& command, const Queue& queue, const Proposal& job);
 void check_kind(const Queue& queue, const Description& description);
 void check_server_access(const Site& site, const std::string& user, const std::string& origin);

@@ -183,6 +183,16 @@ Attribute<Queue> queue_maxima() {
           }};
 }
 
+Attribute<Site> default_arguments() {
+  Attribute<Site> row =
+      option_family<Site>("default_qsub_arguments", Attribute<Site>::Shape::word, [](Site& /*site*/, const Edit& edit) {
+        default_description(edit.text.value_or(""));  // refuses what qsub would
+        return edit.text.value_or("");
+      });
+  row.guarded = true;  // it can name every job's shell
+  return row;
+}
+
 Attribute<Queue> queue_defaults() {
   Attribute<Queue> row = resource_family<Queue, &Queue::defaults>("resources_default.");
   row.write = [](Queue& queue, Edit& edit) {
@@ -323,12 +333,7 @@ const AttributeTable<Site>& server_attributes() {
         rows.end(),
         {option<Site>("node_group_enable", Form::flag), option<Site>("resv_enable", Form::flag, true),
          option<Site>("acl_resv_user_enable", Form::flag, true), option<Site>("acl_resv_users", Form::list, true),
-         option_family<Site>("default_qsub_arguments", Shape::word,
-                             [](Site& /*site*/, const Edit& edit) {
-                               default_description(edit.text.value_or(""));  // refuses what qsub would
-                               return edit.text.value_or("");
-                             }),
-         option_family<Site>("backfill_depth", Shape::number, [](Site& site, const Edit& edit) {
+         default_arguments(), option_family<Site>("backfill_depth", Shape::number, [](Site& site, const Edit& edit) {
            site.ranking.depth = parse_count(edit.text.value_or("1"));
            return edit.text.value_or("");
          })});

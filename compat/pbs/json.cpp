@@ -1,12 +1,12 @@
 #include "compat/pbs/json.hpp"
 
-#include <boost/json/serialize.hpp>
+#include "compat/json_text.hpp"
 
 namespace oneq::pbs {
 namespace {
 
 std::string json_text(std::string_view text) {
-  return as_utf8(boost::json::serialize(boost::json::string_view(text.data(), text.size())));
+  return oneq::json_text(boost::json::string_view(text.data(), text.size()));
 }
 
 /// Tools read numbers as numbers, but a name or a path that looks like one as text.

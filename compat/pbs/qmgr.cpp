@@ -152,8 +152,7 @@ class Manager {
     }
     at_place(change.attribute, [&] {
       const Attribute<T>& row = row_for(table, change.attribute);
-      if (row.guarded || names_a_program(change.attribute) || row.name == "default_qsub_arguments")
-        command_.require_manager();
+      if (row.guarded || names_a_program(change.attribute)) command_.require_manager();
       if (has_control_characters(replace_all(change.value, "\t", " ")))
         refuse("a value cannot hold control characters");
       Edit edit{site, command_.dialect, resource_name(site.read(), change.attribute.substr(row.name.size()))};

@@ -17,8 +17,8 @@ constexpr std::string_view resource_prefix = "Resource_List.";
 void require_right_to_reserve(const Command& command) {
   check_server_access(command.site(), command.caller.name, command.host());
   const Settings& options = command.site().options;
-  const AccessList users{parse_boolean(setting_or(options, "acl_resv_user_enable", "False")),
-                         split(setting_or(options, "acl_resv_users"), ",")};
+  const AccessList users =
+      switched_list(setting_or(options, "acl_resv_user_enable"), setting_or(options, "acl_resv_users"));
   if (!command.is_vouched_for || !parse_boolean(setting_or(options, "resv_enable", "True")) ||
       !users.admits(command.caller.name, command.host(), command.site().server_name))
     refuse(Refusal::Kind::forbidden, "{} may not make reservations; see the server's resv_enable and acl_resv_users",

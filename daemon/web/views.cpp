@@ -4,6 +4,7 @@
 
 #include "base/system.hpp"
 #include "compat/jobs.hpp"
+#include "compat/json_text.hpp"
 #include "compat/native/commands.hpp"
 #include "compat/native/states.hpp"
 #include "compat/reasons.hpp"
@@ -24,8 +25,6 @@ Command visitor(Backend& backend) {
   command.now = current_time();
   return command;
 }
-
-std::string text_of(const json::value& value) { return as_utf8(json::serialize(value)); }
 
 json::value stamp(std::optional<Time> time) {
   return time ? json::value(time->time_since_epoch().count()) : json::value();
@@ -115,7 +114,7 @@ class JobSearch {
     Command command = visitor(*backend_);
     if (!scan_.go_on(command.state().jobs, [&](const LiveJob& live) { return take(command, live.job); }))
       return std::nullopt;
-    return WebAnswer{text_of(json::object{{"jobs", rows_}, {"next", next_}, {"hidden", is_hidden_}})};
+    return WebAnswer{json_text(json::object{{"jobs", rows_}, {"next", next_}, {"hidden", is_hidden_}})};
   }
 
  private:
@@ -163,15 +162,15 @@ std::string summary_view(Backend& backend, const Census& census, const UseHistor
                          {"paused", provider.paused}});
   }
   const Site& site = backend.state().site;
-  return text_of(json::object{{"server", site.server_name},
-                              {"now", stamp(now)},
-                              {"notice", site.scheduling ? backend.stoppage() : "scheduling is switched off"},
-                              {"nodes", json::value_from(census.nodes)},
-                              {"jobs", json::value_from(jobs)},
-                              {"slots", {{"used", census.slots.used}, {"usable", census.slots.usable}}},
-                              {"longest_wait", census.longest_wait.count()},
-                              {"providers", providers},
-                              {"history", {{"from", stamp(from)}, {"use", use}}}});
+  return json_text(json::object{{"server", site.server_name},
+                                {"now", stamp(now)},
+                                {"notice", site.scheduling ? backend.stoppage() : "scheduling is switched off"},
+                                {"nodes", json::value_from(census.nodes)},
+                                {"jobs", json::value_from(jobs)},
+                                {"slots", {{"used", census.slots.used}, {"usable", census.slots.usable}}},
+                                {"longest_wait", census.longest_wait.count()},
+                                {"providers", providers},
+                                {"history", {{"from", stamp(from)}, {"use", use}}}});
 }
 
 WebWork nodes_view(Backend& backend) {
@@ -185,7 +184,7 @@ WebWork nodes_view(Backend& backend) {
                             machine.busy_slots.size(),
                             node.declared.slots,
                             one_line(node.note)};
-      rows += (rows.empty() ? "" : ",") + text_of(row);
+      rows += (rows.empty() ? "" : ",") + json_text(row);
       return true;
     });
     return is_complete ? std::optional(WebAnswer{"[" + rows + "]"}) : std::nullopt;
@@ -208,7 +207,7 @@ WebAnswer job_view(Backend& backend, const Settings& query) {
                   {"started", stamp(job->first_started)},
                   {"ended", stamp(job->ended)},
                   {"story", story}});
-  return {text_of(details)};
+  return {json_text(details)};
 }
 
 }  // namespace oneq
