@@ -61,6 +61,8 @@ class Explainer {
   }
 
   std::string why_never() {
+    if (const auto reason = why_queue_is_empty()) return *reason;
+    if (layout_.instances.empty()) return "no queue has any nodes";
     for (const Chunk& chunk : demand_.request.chunks) {
       if (const auto reason = why_nowhere(chunk)) return *reason;
     }
@@ -128,35 +130,26 @@ class Explainer {
                        suggestion(part.name, known), properties);
   }
 
-  /// The first part of a condition that holds on no node at all.
-  [[nodiscard]] std::optional<std::string> first_unmatched(const Condition& condition,
-                                                           const std::vector<Instance>& among) const {
-    for (const Condition& part : condition.operands) {
-      if (std::ranges::none_of(among, [&](const Instance& each) { return layout_.holds(part, each); }))
-        return unmatched(part);
-    }
-    return std::nullopt;
-  }
-
   [[nodiscard]] std::optional<std::string> why_queue_is_empty() const {
     const Queue* queue = find_named(state_.site.queues, demand_.queue);
     if (queue == nullptr || std::ranges::count(layout_.instances, queue, &Instance::queue) > 0) return std::nullopt;
     std::vector<Instance> everywhere;
     for (std::uint32_t host = 0; host < layout_.hosts.size(); ++host) everywhere.push_back({queue, host});
-    if (const auto missing = first_unmatched(queue->needs, everywhere)) {
-      return fmt::format("queue {} needs {}, but {}", queue->name, describe(queue->needs), *missing);
+    for (const Condition& part : queue->needs.operands) {
+      if (std::ranges::none_of(everywhere, [&](const Instance& each) { return layout_.holds(part, each); }))
+        return fmt::format("queue {} needs {}, but {}", queue->name, describe(queue->needs), unmatched(part));
     }
     return fmt::format("queue {} has no nodes", queue->name);
   }
 
   [[nodiscard]] std::optional<std::string> why_nowhere(const Chunk& chunk) const {
-    if (auto reason = why_queue_is_empty()) return reason;
-    if (layout_.instances.empty()) return "no queue has any nodes";
-    if (auto reason = first_unmatched(chunk.where, layout_.instances)) return reason;
+    for (const Condition& part : chunk.where.operands) {
+      if (places_.meeting(part).none()) return unmatched(part);
+    }
     Exclusion nearest = Exclusion::other_queue;
-    for (const Instance& instance : layout_.instances) {
-      if (!layout_.holds(chunk.where, instance)) continue;
-      const Exclusion found = exclusion(layout_, demand_, chunk, instance);
+    const Bitmap suiting = places_.meeting(chunk.where);
+    for (std::size_t place = suiting.find_first(); place < suiting.size(); place = suiting.find_next(place)) {
+      const Exclusion found = exclusion(layout_, demand_, chunk, layout_.instances[place]);
       if (found == Exclusion::none) return std::nullopt;
       nearest = std::max(nearest, found);
     }
@@ -248,33 +241,31 @@ class Explainer {
   }
 
   /// Why a host is no place for the job whatever runs there; empty if it is one.
-  [[nodiscard]] std::string unsuitability(const Host& host) const {
+  [[nodiscard]] std::string unsuitability(const Host& host, const Bitmap& suiting,
+                                          const std::vector<std::pair<Bitmap, std::string>>& wishes) const {
     const Chunk& chunk = demand_.request.chunks.front();
-    const auto first_unmet = [&](const Condition& condition, const Instance& instance) {
-      const auto unmet = std::ranges::find_if(condition.operands,
-                                              [&](const Condition& part) { return !layout_.holds(part, instance); });
-      return describe(unmet != condition.operands.end() ? *unmet : condition);
-    };
     const Queue* queue = find_named(state_.site.queues, demand_.queue);
     const Instance in_queue{queue, layout_.index_of(host.node().id)};
     std::string reason = queue == nullptr ? "in no queue" : "not in queue " + queue->name;
-    if (queue != nullptr && !layout_.holds(queue->needs, in_queue))
-      reason = fmt::format("without {}, which queue {} needs", first_unmet(queue->needs, in_queue), queue->name);
+    if (queue != nullptr && !layout_.holds(queue->needs, in_queue)) {
+      const auto holds = [&](const Condition& part) { return layout_.holds(part, in_queue); };
+      const auto unmet = std::ranges::find_if_not(queue->needs.operands, holds);
+      reason = fmt::format("without {}, which queue {} needs",
+                           describe(unmet != queue->needs.operands.end() ? *unmet : queue->needs), queue->name);
+    }
     for (const std::uint32_t place : host.instances) {
       const Instance& instance = layout_.instances[place];
       const Exclusion found = exclusion(layout_, demand_, chunk, instance);
       if (found == Exclusion::other_queue) continue;
-      if (std::ranges::any_of(demand_.request.chunks,
-                              [&](const Chunk& each) { return layout_.holds(each.where, instance); }) &&
-          found == Exclusion::none)
-        return "";
+      if (suiting[place] && found == Exclusion::none) return "";
       static constexpr std::array wordings{"",
                                            "",
                                            "in no queue that takes such jobs",
                                            "closed to this user or project",
                                            "without a consumable that it asks for",
                                            "only for jobs that ask for its forced resource"};
-      reason = found == Exclusion::none ? "without " + first_unmet(chunk.where, instance)
+      const auto is_unmet = [&](const auto& wish) { return !wish.first[place]; };
+      reason = found == Exclusion::none ? std::ranges::find_if(wishes, is_unmet)->second
                                         : wordings.at(static_cast<std::size_t>(found));
     }
     return reason;
@@ -284,9 +275,19 @@ class Explainer {
     ByName<std::vector<std::uint32_t>> hosts;
     std::vector<bool> suits(layout_.hosts.size());
     for (const Obstacle& obstacle : diagnosis_.obstacles) suits[layout_.instances[obstacle.place].host] = true;
+    if (!contains(suits, false)) return {};
+    Bitmap suiting(layout_.instances.size());
+    for (const Chunk& chunk : demand_.request.chunks) suiting |= places_.meeting(chunk.where);
+    // The parts of the first chunk's condition, and then the whole of it.
+    std::vector<std::pair<Bitmap, std::string>> wishes;
+    const auto add = [&](const Condition& wish) {
+      wishes.emplace_back(places_.meeting(wish), "without " + describe(wish));
+    };
+    std::ranges::for_each(demand_.request.chunks.front().where.operands, add);
+    add(demand_.request.chunks.front().where);
     for (std::uint32_t index = 0; index < layout_.hosts.size(); ++index) {
       if (suits[index]) continue;
-      if (const std::string reason = unsuitability(layout_.hosts[index]); !reason.empty())
+      if (const std::string reason = unsuitability(layout_.hosts[index], suiting, wishes); !reason.empty())
         hosts[reason].push_back(index);
     }
     return lines_for(hosts);
@@ -393,6 +394,7 @@ class Explainer {
   const Demand& demand_;
   Time now_;
   Diagnosis diagnosis_;
+  mutable PlaceFinder places_{layout_};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "compat/resources.hpp"
 #include "crypto/crypto.hpp"
+#include "model/host_index.hpp"
 #include "parsers/nodes_file.hpp"
 #include "parsers/values.hpp"
 
@@ -17,10 +18,12 @@ bool is_own_machine(const State& state, const std::string& host) {
          (machine != nullptr && machine->up() && machine->agent->name.empty());
 }
 
-void unlist(Site& site, std::string_view list, const std::string& host) {
+void unlist(Site& site, std::string_view list, const Names& hosts) {
   const std::string prefix = option_prefix(list);
+  HostIndex<bool> given;
+  for (const std::string& host : hosts) given.add(host, true);
   std::erase_if(site.options, [&](const auto& option) {
-    return option.first.starts_with(prefix) && same_host(option.first.substr(prefix.size()), host);
+    return option.first.starts_with(prefix) && given.contains(option.first.substr(prefix.size()));
   });
 }
 
@@ -53,8 +56,8 @@ Member enrol(Backend& backend, const JoinRequest& join, Time now) {
   if (is_listed_host(state, admin_hosts, member.name) || token.for_submit_hosts) {
     Site site = state.site;
     // Whatever was granted to an earlier bearer of the name, a token grants no manager's rights.
-    unlist(site, admin_hosts, member.name);
-    if (token.for_submit_hosts) set_listed_host(site, submit_hosts, member.name, true);
+    unlist(site, admin_hosts, {member.name});
+    if (token.for_submit_hosts) set_listed_hosts(site, submit_hosts, {member.name}, true);
     backend.apply(event::Reconfigure{.site = std::move(site)});
   }
   return member;
@@ -78,7 +81,7 @@ void erase_mentions(Site& site, const std::string& host) {
     for (auto& [name, setting] : queue.maximum) erase_from(setting.overrides);
     for (auto& [name, setting] : queue.options) erase_from(setting.overrides);
   }
-  for (const std::string_view list : {submit_hosts, admin_hosts}) unlist(site, list, host);
+  for (const std::string_view list : {submit_hosts, admin_hosts}) unlist(site, list, {host});
 }
 
 }  // namespace
@@ -86,6 +89,7 @@ void erase_mentions(Site& site, const std::string& host) {
 bool is_listed_host(const State& state, std::string_view list, const std::string& host) {
   const std::string prefix = option_prefix(list);
   const Settings& options = state.site.options;
+  if (const std::string* exact = find_in(options, prefix + host)) return *exact == "y";
   for (auto option = options.lower_bound(prefix); option != options.end() && option->first.starts_with(prefix);
        ++option) {
     if (same_host(std::string_view(option->first).substr(prefix.size()), host)) return option->second == "y";
@@ -104,9 +108,13 @@ Names listed_hosts(const State& state, std::string_view list) {
   return {hosts.begin(), hosts.end()};
 }
 
-void set_listed_host(Site& site, std::string_view list, const std::string& host, bool listed) {
-  unlist(site, list, host);
-  site.options.emplace(option_prefix(list) + host, listed ? "y" : "n");
+void set_listed_hosts(Site& site, std::string_view list, const Names& hosts, bool listed) {
+  unlist(site, list, hosts);
+  HostIndex<bool> done;
+  for (const std::string& host : hosts | std::views::reverse) {
+    if (!done.contains(host)) site.options.emplace(option_prefix(list) + host, listed ? "y" : "n");
+    done.add(host, true);
+  }
 }
 
 bool root_may_submit_from(const Site& site, const std::string& host) {

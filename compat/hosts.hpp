@@ -11,7 +11,7 @@ inline constexpr std::string_view submit_hosts = "submit", admin_hosts = "admin"
 
 bool is_listed_host(const State& state, std::string_view list, const std::string& host);
 Names listed_hosts(const State& state, std::string_view list);
-void set_listed_host(Site& site, std::string_view list, const std::string& host, bool listed);
+void set_listed_hosts(Site& site, std::string_view list, const Names& hosts, bool listed);
 
 /// Whether the server takes an agent's word that a command on its machine is this user's.
 bool may_vouch_for(const State& state, const std::string& agent, const Account& user);

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 namespace oneq {
 namespace {
@@ -23,6 +24,23 @@ IndexSet::Ranges coalesce(const auto& sorted) {
     }
   }
   return joined;
+}
+
+/// The ranges that overlap or touch what lies between two numbers.
+std::span<const IndexRange> near(const IndexSet::Ranges& ranges, Index first, Index last) {
+  const std::span all(ranges.data(), ranges.size());
+  const auto begin = std::ranges::lower_bound(all, std::max(first, 1U) - 1, {}, &IndexRange::last);
+  return {begin, std::ranges::upper_bound(begin, all.end(), std::uint64_t{last} + 1, {}, &IndexRange::first)};
+}
+
+void replace(IndexSet::Ranges& ranges, std::span<const IndexRange> part, IndexSet::Ranges fresh) {
+  if (part.size() == ranges.size()) {
+    ranges = std::move(fresh);
+    return;
+  }
+  const auto common = static_cast<std::ptrdiff_t>(std::min(part.size(), fresh.size()));
+  const auto rest = std::copy_n(fresh.begin(), common, ranges.begin() + (part.data() - ranges.data()));
+  ranges.insert(ranges.erase(rest, rest + (std::ssize(part) - common)), fresh.begin() + common, fresh.end());
 }
 
 }  // namespace
@@ -90,8 +108,9 @@ IndexSet& IndexSet::operator|=(const IndexSet& other) {
   if (other.empty()) return *this;
   if (empty()) return *this = other;
   boost::container::small_vector<IndexRange, 8> all;
-  std::ranges::merge(ranges, other.ranges, std::back_inserter(all));
-  ranges = coalesce(all);
+  const std::span<const IndexRange> part = near(ranges, other.front(), other.back());
+  std::ranges::merge(part, other.ranges, std::back_inserter(all));
+  replace(ranges, part, coalesce(all));
   return *this;
 }
 
@@ -99,7 +118,8 @@ IndexSet& IndexSet::operator-=(const IndexSet& other) {
   if (empty() || other.empty()) return *this;
   Ranges kept;
   auto hole = std::ranges::lower_bound(other.ranges, front(), {}, &IndexRange::last);
-  for (const IndexRange& range : ranges) {
+  const std::span<const IndexRange> part = near(ranges, other.front(), other.back());
+  for (const IndexRange& range : part) {
     std::uint64_t next = range.first;
     for (; hole != other.ranges.end() && hole->first <= range.last; ++hole) {
       if (hole->first > next) kept.push_back({static_cast<Index>(next), hole->first - 1});
@@ -108,8 +128,20 @@ IndexSet& IndexSet::operator-=(const IndexSet& other) {
     }
     if (next <= range.last) kept.push_back({static_cast<Index>(next), range.last});
   }
-  ranges = std::move(kept);
+  replace(ranges, part, std::move(kept));
   return *this;
+}
+
+IndexSet operator&(const IndexSet& left, const IndexSet& right) {
+  const bool left_has_fewer = left.ranges.size() < right.ranges.size();
+  IndexSet common;
+  for (const auto& [first, last] : (left_has_fewer ? left : right).ranges) {
+    for (const IndexRange& other : near((left_has_fewer ? right : left).ranges, first, last)) {
+      const IndexRange both{std::max(first, other.first), std::min(last, other.last)};
+      if (both.first <= both.last) common.ranges.push_back(both);
+    }
+  }
+  return common;
 }
 
 }  // namespace oneq

@@ -47,11 +47,12 @@ struct IndexSet {
   /// `0-2,7`
   [[nodiscard]] std::string text() const;
 
+  // These look only at the ranges that both sets span, so one task of an array with many gaps is cheap.
   IndexSet& operator|=(const IndexSet& other);
   IndexSet& operator-=(const IndexSet& other);
   friend IndexSet operator|(IndexSet left, const IndexSet& right) { return std::move(left |= right); }
   friend IndexSet operator-(IndexSet left, const IndexSet& right) { return std::move(left -= right); }
-  friend IndexSet operator&(const IndexSet& left, const IndexSet& right) { return left - (left - right); }
+  friend IndexSet operator&(const IndexSet& left, const IndexSet& right);
   bool operator==(const IndexSet&) const = default;
 };
 

@@ -42,6 +42,11 @@ const std::shared_ptr<const Demand>& blank_demand() {
   return blank;
 }
 
+const IndexSet& Job::tasks() const {
+  static const IndexSet only = IndexSet::of(0);
+  return outline.array ? outline.array->tasks : only;
+}
+
 IndexSet Job::held() const {
   IndexSet all;
   for (const auto& [hold, tasks] : holds) all |= tasks;

@@ -148,8 +148,9 @@ struct Job {
   std::optional<Time> ranks_from;
 
   [[nodiscard]] bool is_array() const { return outline.array.has_value(); }
-  [[nodiscard]] IndexSet tasks() const { return outline.array ? outline.array->tasks : IndexSet::of(0); }
+  [[nodiscard]] const IndexSet& tasks() const;
   [[nodiscard]] IndexSet unfinished() const { return waiting | running; }
+  [[nodiscard]] IndexSet unfinished_among(const IndexSet& some) const { return (some & waiting) | (some & running); }
   [[nodiscard]] Index index_of(Index task) const { return outline.array ? outline.array->index_of(task) : 0; }
   [[nodiscard]] Time earliest_start() const { return std::max(retry_at, outline.not_before.value_or(Time{})); }
   /// As many of its tasks run as may.

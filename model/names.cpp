@@ -6,6 +6,7 @@
 
 #include <cctype>
 #include <numeric>
+#include <unordered_set>
 
 #include "model/refusal.hpp"
 
@@ -148,6 +149,17 @@ bool host_matches(const std::string& pattern, const std::string& host) {
   if (!is_pattern(pattern)) return same_host(pattern, host);
   return fnmatch(pattern.c_str(), host.c_str(), FNM_CASEFOLD) == 0 ||
          fnmatch(pattern.c_str(), std::string(short_host(host)).c_str(), FNM_CASEFOLD) == 0;
+}
+
+std::vector<bool> set_members(Names& names, const Names& given, bool belong) {
+  std::unordered_set<std::string> members(names.begin(), names.end());
+  std::vector<bool> changed;
+  for (const std::string& name : given) {
+    changed.push_back(belong ? members.insert(name).second : members.erase(name) > 0);
+    if (belong && changed.back()) names.push_back(name);
+  }
+  if (!belong) std::erase_if(names, [&](const std::string& name) { return !members.contains(name); });
+  return changed;
 }
 
 std::string suggestion(std::string_view word, const Names& candidates) {

@@ -61,6 +61,9 @@ inline void set_member(Names& names, const std::string& name, bool belongs) {
   std::erase(names, name);
 }
 
+/// For many at once. Returns which of them changed anything.
+std::vector<bool> set_members(Names& names, const Names& given, bool belong);
+
 /// The element whose `name` is given, or null.
 template <class Range>
 auto* find_named(Range& range, std::string_view name) {

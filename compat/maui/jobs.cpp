@@ -129,7 +129,7 @@ void showq(Command& command, const Options& options) {
               listing.backend.scheduler().diagnose(*job.demand, {}, listing.now).is_held_by_rule();
         const bool limited = may_be_limited && held_by_rule.at(job.demand);
         const LinePlace place = live.ticket ? Ranker(listing.state(), listing.now).place_of(live) : LinePlace{};
-        pbs::visit_lines(listing, job, tasks & job.unfinished(), [&](const Listed& listed) {
+        pbs::visit_lines(listing, job, job.unfinished_among(tasks), [&](const Listed& listed) {
           const Run* run = pbs::started_run(listed);
           Section& section = sections->at(run != nullptr ? 0 : listed.state == 'Q' && !limited ? 1 : 2);
           const Amount left = walltime_of(job) - (run != nullptr ? in_seconds(run->elapsed(listing.now)) : 0);

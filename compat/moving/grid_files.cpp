@@ -1,5 +1,6 @@
 #include "parsers/grid_files.hpp"
 
+#include "compat/batches.hpp"
 #include "compat/hosts.hpp"
 #include "compat/jobs.hpp"
 #include "compat/moving/loading.hpp"
@@ -74,6 +75,30 @@ void put_entries(Loading& loading, const std::vector<Entry>& entries,
   for (const Entry& entry : entries) loading.findings.attempt(command, entry.place, [&] { apply({entry}); });
 }
 
+struct Object {
+  std::string name;
+  std::vector<Entry> entries;
+};
+
+void put_objects(Loading& loading, const sge::ObjectKind& kind, std::span<const Object> objects) {
+  const auto put_alone = [&](const Object& object) {
+    put_entries(loading, object.entries,
+                [&](sge::Change& change, const std::vector<Entry>& some) { kind.put(change, object.name, some); });
+  };
+  Command command = loading.rehearsal.command(Dialect::sge);
+  const auto put_together = [&](std::span<const Object> some) {
+    if (some.size() == 1 || loading.is_lenient) {
+      std::ranges::for_each(some, put_alone);
+      return;
+    }
+    sge::reconfigure(command, [&](sge::Change& change) {
+      for (const Object& object : some) kind.put(change, object.name, object.entries);
+    });
+  };
+  in_batches(command, objects, put_together,
+             [](const Object& /*object*/, const Refusal& refusal) -> bool { throw refusal; });
+}
+
 /// A Grid Engine host has no count of slots, so it gets room for its processors and for its roomiest queue.
 void size_new_hosts(Loading& loading, const ByName<std::uint32_t>& processors) {
   const Layout& layout = loading.rehearsal.state().layout();
@@ -104,12 +129,12 @@ void load_configuration(Loading& loading, const std::string& scope, const SiteFi
 
 void load_lists(Loading& loading, const std::function<Names(const char*)>& names_in) {
   loading.rehearsal.command(Dialect::sge).change_site([&](Site& site) {
-    for (const std::string& user : names_in("managers")) {
-      if (user != "root") add_once(site.managers, user);
-    }
-    for (const std::string& user : names_in("operators")) add_once(site.operators, user);
-    for (const std::string& host : names_in("submit_hosts")) set_listed_host(site, submit_hosts, host, true);
-    for (const std::string& host : names_in("admin_hosts")) set_listed_host(site, admin_hosts, host, true);
+    Names managers = names_in("managers");
+    std::erase(managers, "root");
+    set_members(site.managers, managers, true);
+    set_members(site.operators, names_in("operators"), true);
+    set_listed_hosts(site, submit_hosts, names_in("submit_hosts"), true);
+    set_listed_hosts(site, admin_hosts, names_in("admin_hosts"), true);
   });
   for (const std::string& last : names_in("jobseqnum"))
     loading.next_job = std::max(loading.next_job, number(job_number(last).value_or(JobId{})) + 1);
@@ -163,7 +188,8 @@ void load_quotas(Loading& loading, const SiteFile& file) {
 void load_objects(Loading& loading, std::string_view kind_name, const std::vector<SiteFile>& files) {
   const sge::ObjectKind& kind = *find_named(sge::object_kinds(), kind_name);
   const std::string name_key = kind.blank(loading.rehearsal.state(), "")[0].key;
-  std::vector<std::pair<std::string, std::vector<Entry>>> objects;
+  std::vector<Object> names;
+  std::vector<Object> objects;
   for (const SiteFile& file : files) {
     std::vector<Entry> entries = entries_of(loading, file);
     const auto named = std::ranges::find(entries, name_key, &Entry::key);
@@ -180,15 +206,12 @@ void load_objects(Loading& loading, std::string_view kind_name, const std::vecto
         loading.findings.without_effect.push_back(entry.place + ": processors has no effect");
       if (entry.key == "subordinate_list") entry.value = with_queues_renamed(loading, entry.value);
     }
-    // All exist before any is filled in.
-    if (!loading.is_lenient && kind.name != "exechost")
-      put_entries(loading, {*named},
-                  [&](sge::Change& change, const auto& /*only its name*/) { kind.put(change, name, {}); });
-    objects.emplace_back(name, std::move(entries));
+    names.push_back({name, {*named}});
+    objects.push_back({name, std::move(entries)});
   }
-  for (const auto& object : objects)
-    put_entries(loading, object.second,
-                [&](sge::Change& change, const std::vector<Entry>& some) { kind.put(change, object.first, some); });
+  // All exist before any is filled in.
+  if (!loading.is_lenient && kind.name != "exechost") put_objects(loading, kind, names);
+  put_objects(loading, kind, objects);
 }
 
 void load_grid_engine_site(Loading& loading, const ByName<SiteFile>& files) {

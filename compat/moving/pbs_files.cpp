@@ -1,3 +1,4 @@
+#include "compat/batches.hpp"
 #include "compat/moving/loading.hpp"
 #include "compat/pbs/qmgr.hpp"
 #include "compat/pbs/request.hpp"
@@ -97,15 +98,22 @@ void load_qmgr(Loading& loading, const SiteFile& file) {
       loading.rehearsal.command(std::ranges::any_of(commands, is_pbspro) ? Dialect::pbspro : Dialect::torque);
   const auto run = pbs::qmgr_script_runner(command);
   std::set<std::pair<Object, std::string>> kept;
-  for (QmgrCommand& given : commands) {
-    rename_queues(loading, given);
+  for (QmgrCommand& given : commands) rename_queues(loading, given);
+  // The lines for one list go in together, unless one of them is wrong.
+  for (std::size_t at = 0, count = 1, alone_until = 0; at < commands.size(); at += count) {
+    const std::span<QmgrCommand> rest = std::span(commands).subspan(at);
+    QmgrCommand& given = rest.front();
+    count = at < alone_until ? 1 : pbs::lines_for_one_list(rest);
     const std::pair subject(given.object, given.names.empty() ? "" : given.names[0]);
     loading.findings.attempt(command, place_of(file.name, given.line), [&] {
       if (given.verb == Verb::create && given.names.size() == 1 && given.object <= Object::resource &&
           !define(loading, command, given))
         kept.insert(subject);
       if (loading.is_lenient) assume_subjects(loading, command, given);
-      if (!kept.contains(subject) && given.verb != Verb::quit) run(given);
+      if (kept.contains(subject) || given.verb == Verb::quit) return;
+      if (count > 1 && succeeds(command, [&] { run(rest.first(count)); })) return;
+      alone_until = std::max(alone_until, at + std::exchange(count, 1));
+      run(rest.first(1));
     });
   }
   loading.next_job = std::max(loading.next_job, command.state().next_job);

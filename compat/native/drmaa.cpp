@@ -132,7 +132,7 @@ void tell_state(Command& command, const std::string& id) {
 bool control(Command& command, const NamedTasks& named, int action) {
   const Job& job = *named.job;
   command.require_control_of(job);
-  IndexSet tasks = named.tasks & job.unfinished();
+  IndexSet tasks = job.unfinished_among(named.tasks);
   if (action == DRMAA_CONTROL_TERMINATE) {
     if (!tasks.empty()) command.backend.apply(event::Cancel{job.id, tasks, command.who()});
     return true;

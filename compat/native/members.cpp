@@ -91,8 +91,8 @@ void trust_host(Command& command, const Options& options) {
   const std::string host = known_host(command, options.operands.at(0));
   const std::string& level = options.operands.at(1);
   command.change_site([&](Site& site) {
-    set_listed_host(site, submit_hosts, host, level != "none");
-    set_listed_host(site, admin_hosts, host, level == admin_hosts);
+    set_listed_hosts(site, submit_hosts, {host}, level != "none");
+    set_listed_hosts(site, admin_hosts, {host}, level == admin_hosts);
   });
 }
 

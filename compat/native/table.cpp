@@ -34,17 +34,23 @@ std::string state_cell(const Command& command, std::string_view state, std::size
   return fmt::format(colour != nullptr ? fmt::fg(*colour) : fmt::text_style(), "{:{}}", state, width);
 }
 
+Filter::Filter(const Names& given) : names_(given.begin(), given.end()) {
+  std::ranges::copy_if(given, std::back_inserter(patterns_), is_pattern);
+}
+
 Filter Filter::of_states(const Options& options, const Names& states) {
-  Filter filter(options, "-state");
-  for (std::string& pattern : filter.patterns_) {
+  Names given = options.list("-state");
+  for (std::string& pattern : given) {
     pattern = lower(pattern);
     if (std::ranges::none_of(states, [&](const std::string& state) { return matches(pattern, state); }))
       refuse("\"{}\" is not a state; those are {}", pattern, join(states, ", "));
   }
-  return filter;
+  return Filter(given);
 }
 
-bool Filter::admits(const std::string& name) const { return is_open() || matches_any(patterns_, name); }
+bool Filter::admits(const std::string& name) const {
+  return is_open() || names_.contains(name) || matches_any(patterns_, name);
+}
 
 bool Filter::admits_any(const Names& names) const {
   return std::ranges::any_of(names, [&](const std::string& name) { return admits(name); });

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "compat/batches.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/ids.hpp"
 #include "compat/submitting.hpp"
@@ -56,7 +57,7 @@ void qdel(Command& command, const Options& options) {
     return change_each_job(command, [&](const Job& job) {
       if (job.demand->owner != command.caller.name && !command.is_operator()) return;
       if (range && !job.outline.array) return;
-      IndexSet tasks = range ? job.outline.array->tasks_among(*range) & job.unfinished() : job.tasks();
+      IndexSet tasks = range ? job.unfinished_among(job.outline.array->tasks_among(*range)) : job.tasks();
       if (!tasks.empty()) cancel(job.id, std::move(tasks));
     });
   }
@@ -74,7 +75,10 @@ void qdel(Command& command, const Options& options) {
     });
     if (live.operands.empty() && !options.operands.empty()) return;
   }
-  for_each_target(command, live, [&](const Target& target) { cancel(target.job->id, chosen_tasks(target, options)); });
+  TaskBatch batch(command.state(), cancel);
+  for_each_target(command, live,
+                  [&](const Target& target) { batch.add(*target.job, chosen_tasks(target, options), !target.task); });
+  batch.finish();
 }
 
 void qhold(Command& command, const Options& options) {
@@ -86,16 +90,19 @@ void qhold(Command& command, const Options& options) {
     if (contains(letters, letter)) holds.push_back(hold);
   }
   for (const Hold hold : holds) command.require_right_to(hold);
-  for_each_target(command, options, [&](const Target& target) {
-    const IndexSet tasks = chosen_tasks(target, options);
-    for (const Hold hold : holds) command.backend.apply(event::SetHold{target.job->id, tasks, hold, on});
+  TaskBatch batch(command.state(), [&](JobId id, const IndexSet& tasks) {
+    for (const Hold hold : holds) command.backend.apply(event::SetHold{id, tasks, hold, on});
     // Dependencies show as a system hold, and releasing that is how an administrator drops them.
-    if (on || !contains(holds, Hold::system) || !awaits_jobs(command.state(), *target.job)) return;
-    Proposal freed = proposal_of(command.backend, *target.job);
+    const Job& job = *command.state().find_job(id);
+    if (on || !contains(holds, Hold::system) || !awaits_jobs(command.state(), job)) return;
+    Proposal freed = proposal_of(command.backend, job);
     freed.dependencies.clear();
     freed.awaited = 0;
     amend(command, std::move(freed));
   });
+  for_each_target(command, options,
+                  [&](const Target& target) { batch.add(*target.job, chosen_tasks(target, options), !target.task); });
+  batch.finish();
 }
 
 void qorder(Command& command, const Options& options) {

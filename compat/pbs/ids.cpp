@@ -86,7 +86,7 @@ void for_each_target(Command& command, const Options& options, const std::functi
       const Target target = find_target(command, operand);
       command.require_control_of(*target.job);
       const std::string id = job_id_text(command.site(), *target.job, target.task);
-      if ((target.tasks() & target.job->unfinished()).empty()) {
+      if (target.job->unfinished_among(target.tasks()).empty()) {
         if (command.dialect == Dialect::pbspro) throw JobHasFinished(id);
         refuse(Kind::wrong_state, "invalid state for job - COMPLETE {}", id);
       }

@@ -1,5 +1,6 @@
 #include "compat/pbs/qmgr.hpp"
 
+#include "compat/batches.hpp"
 #include "compat/pbs/attributes.hpp"
 #include "compat/pbs/commands.hpp"
 #include "compat/pbs/qmgr_objects.hpp"
@@ -56,13 +57,29 @@ std::string combined(const Attribute<T>& row, const Edit& edit, const std::strin
   const bool are_limits = change.value.starts_with('[');
   if (are_limits && change.op != Operator::remove) return current + "," + change.value;
   Names items = split(current, ",");
-  for (const std::string& item : split(change.value, ", ")) {
-    // A limit is removed by whom it is for, whatever its value.
-    const std::string holder = item.substr(0, item.find_first_of("=]")) + "=";
-    if (are_limits) std::erase_if(items, [&](const std::string& each) { return each.starts_with(holder); });
-    set_member(items, item, change.op == Operator::add);
-  }
+  const Names given = split(change.value, ", ");
+  // A limit is removed by whom it is for, whatever its value.
+  const auto holder = [](const std::string& limit) { return limit.substr(0, limit.find_first_of("=]")); };
+  std::set<std::string> holders;
+  if (are_limits) std::ranges::transform(given, std::inserter(holders, holders.end()), holder);
+  std::erase_if(items, [&](const std::string& each) { return holders.contains(holder(each)); });
+  set_members(items, given, change.op == Operator::add);
   return join(items, ",");
+}
+
+template <class T>
+bool is_list(const AttributeTable<T>& table, const std::string& name) {
+  const Attribute<T>* row = nullptr;
+  return !is_refused([&] { row = &row_for(table, name); }) && row->shape == Attribute<T>::Shape::list;
+}
+
+/// Whether a line only edits the site, and finds its objects whatever the lines before it have made.
+bool can_join_a_batch(const QmgrCommand& given) {
+  const bool names_its_objects =
+      (given.object == Object::queue || given.object == Object::resource) && !given.names.empty() &&
+      std::ranges::none_of(given.names, [](const std::string& name) { return contains(name, '@'); });
+  return (given.verb == Verb::create || given.verb == Verb::set || given.verb == Verb::unset) &&
+         (given.object == Object::server || names_its_objects);
 }
 
 /// One run of qmgr, which remembers what is active.
@@ -70,24 +87,43 @@ class Manager {
  public:
   Manager(Command& command, bool is_script) : command_(command), is_script_(is_script) {}
 
-  void run(const QmgrCommand& given) {
-    if (given.verb == Verb::help) return command_.out("{}", help);
+  /// One line of any kind, or several that can join a batch, as one change.
+  void run(std::span<const QmgrCommand> lines) {
+    const QmgrCommand& first = lines.front();
+    if (first.verb == Verb::help) return command_.out("{}", help);
     objects_.subject.clear();
-    if (given.object == Object::hook)
+    if (first.object == Object::hook)
       refuse("hooks are not supported; a prologue, an epilogue or a submit filter may do the same");
-    if (given.object == Object::scheduler) return tune_scheduler(given);
+    if (first.object == Object::scheduler) return tune_scheduler(first);
+    if (first.verb == Verb::active) return activate(first, names_for(first));
+    if (first.verb == Verb::list) return objects_.list(first, names_for(first));
+    if (first.verb == Verb::print) return objects_.print(first, names_for(first));
+
+    SiteEdit site(command_.site());
+    event::Reconfigure change;
+    limits_being_set_.clear();
+    while (!lines.empty()) {
+      const std::size_t count = lines_for_one_list(lines);
+      QmgrCommand given = lines.front();
+      for (const QmgrCommand& more : lines.subspan(1, count - 1)) given.changes[0].value += "," + more.changes[0].value;
+      lines = lines.subspan(count);
+      change_objects(given, site, change);
+    }
+    change.site = std::move(site.changed);
+    command_.backend.apply(std::move(change));
+    limits_set_.merge(limits_being_set_);
+  }
+
+  [[nodiscard]] const std::string& subject() const { return objects_.subject; }
+
+ private:
+  void change_objects(const QmgrCommand& given, SiteEdit& site, event::Reconfigure& change) {
     const Names names = names_for(given);
-    if (given.verb == Verb::active) return activate(given, names);
-    if (given.verb == Verb::list) return objects_.list(given, names);
-    if (given.verb == Verb::print) return objects_.print(given, names);
     if (given.verb == Verb::create || given.verb == Verb::erase) {
       command_.require_manager();
     } else {
       command_.require_operator();
     }
-
-    SiteEdit site(command_.site());
-    event::Reconfigure change;
     for (const std::string& name : names) {
       objects_.subject = name;
       if (given.object == Object::server) change_server(given, site, change);
@@ -95,13 +131,8 @@ class Manager {
       if (given.object == Object::node) change_node(given, name, site, change);
       if (given.object == Object::resource) change_resource(given, name, site);
     }
-    change.site = std::move(site.changed);
-    command_.backend.apply(std::move(change));
   }
 
-  [[nodiscard]] const std::string& subject() const { return objects_.subject; }
-
- private:
   Names names_for(const QmgrCommand& given) {
     if (given.object == Object::server) {
       for (const std::string& name : given.names) queue_in_destination(command_.site(), "@" + name);
@@ -158,7 +189,8 @@ class Manager {
       Edit edit{site, command_.dialect, resource_name(site.read(), change.attribute.substr(row.name.size()))};
       // A saved configuration may give each entry of one limit with a plain =.
       const bool adds = change.op == Operator::assign && is_script_ && change.value.starts_with('[') &&
-                        !limits_set_.emplace(objects_.subject, change.attribute).second;
+                        (limits_set_.contains({objects_.subject, change.attribute}) ||
+                         !limits_being_set_.emplace(objects_.subject, change.attribute).second);
       if (change.op == Operator::assign) edit.text = change.value;
       if (adds || change.op == Operator::add || change.op == Operator::remove) {
         edit.text = combined(row, edit, setting_or(row.read(object, site.read()), edit.member), change);
@@ -175,7 +207,7 @@ class Manager {
       if (change.attribute != "next_job_number") {
         edit(server_attributes(), site.write(), site, change);
       } else if (const auto next = static_cast<std::uint64_t>(parse_integer(change.value, 0, 1LL << 50));
-                 !is_script_ || next > command_.state().next_job) {
+                 !is_script_ || next > event.next_job.value_or(command_.state().next_job)) {
         command_.require_manager();
         event.next_job = next;
       }
@@ -233,7 +265,9 @@ class Manager {
   QmgrObjects objects_{command_};
   bool is_script_;
   std::map<Object, Names> active_;
+  /// By object and attribute: in the changes that were made, and in the one in the making.
   std::set<std::pair<std::string, std::string>> limits_set_;
+  std::set<std::pair<std::string, std::string>> limits_being_set_;
 };
 
 std::string_view heading_of(const Refusal& refusal) {
@@ -242,22 +276,39 @@ std::string_view heading_of(const Refusal& refusal) {
 }
 
 /// Scripts that add and remove nodes read an answer for each, so one bad name must not stop the others.
-std::vector<QmgrCommand> parts_of(const QmgrCommand& whole) {
+void add_parts(QmgrCommand whole, std::vector<QmgrCommand>& parts) {
   const bool adds_or_removes = whole.verb == Verb::create || whole.verb == Verb::erase;
-  if (whole.object != Object::node || !adds_or_removes || whole.names.size() < 2) return {whole};
-  std::vector<QmgrCommand> parts;
-  QmgrCommand part = whole;
-  for (const std::string& name : whole.names) {
-    part.names = {name};
-    parts.push_back(part);
+  if (whole.object != Object::node || !adds_or_removes || whole.names.size() < 2)
+    return parts.push_back(std::move(whole));
+  for (const std::string& name : std::exchange(whole.names, {})) {
+    parts.emplace_back(whole).names = {name};
+    whole.text.clear();  // it is echoed once
   }
-  return parts;
 }
 
 }  // namespace
 
-std::function<void(const QmgrCommand&)> qmgr_script_runner(Command& command) {
-  return [manager = std::make_shared<Manager>(command, true)](const QmgrCommand& given) { manager->run(given); };
+std::size_t lines_for_one_list(std::span<const QmgrCommand> lines) {
+  const QmgrCommand& first = lines.front();
+  const auto is_like_first = [&](const QmgrCommand& line) {
+    if (line.verb != Verb::set || line.changes.size() != 1 || line.object != first.object || line.names != first.names)
+      return false;
+    const QmgrChange& own = line.changes[0];
+    const QmgrChange& usual = first.changes[0];
+    return (own.op == Operator::add || own.op == Operator::remove) && own.op == usual.op &&
+           own.attribute == usual.attribute && !own.value.empty() &&
+           own.value.starts_with('[') == usual.value.starts_with('[');
+  };
+  if (!can_join_a_batch(first) || first.object == Object::resource || !is_like_first(first) ||
+      !(first.object == Object::server ? is_list(server_attributes(), first.changes[0].attribute)
+                                       : is_list(queue_attributes(), first.changes[0].attribute)))
+    return 1;
+  return std::ranges::find_if_not(lines, is_like_first) - lines.begin();
+}
+
+std::function<void(std::span<const QmgrCommand>)> qmgr_script_runner(Command& command) {
+  return
+      [manager = std::make_shared<Manager>(command, true)](std::span<const QmgrCommand> lines) { manager->run(lines); };
 }
 
 void qmgr(Command& command, const Options& options) {
@@ -270,23 +321,26 @@ void qmgr(Command& command, const Options& options) {
   };
   std::vector<QmgrCommand> commands;
   try {
-    commands = parse_qmgr(text, is_script ? "input" : "command");
+    for (QmgrCommand& whole : parse_qmgr(text, is_script ? "input" : "command")) add_parts(std::move(whole), commands);
   } catch (const Refusal& refusal) {
     return complain(fmt::format("qmgr: {}", refusal.what()));
   }
   Manager manager(command, is_script);
-  for (const QmgrCommand& each : commands) {
-    if (options.has("e")) command.out("{}\n", each.text);
-    if (each.verb == Verb::quit) break;
-    for (const QmgrCommand& part : parts_of(each)) {
-      try {
-        if (!options.has("n")) manager.run(part);
-      } catch (const Refusal& refusal) {
-        complain(fmt::format("qmgr obj={} svr=default: {}{}{}", manager.subject(), heading_of(refusal), refusal.what(),
-                             is_script ? fmt::format(" (line {})", each.line) : ""));
-        if (options.has("a")) return;
-      }
+  const auto run = [&](std::span<const QmgrCommand> lines) {
+    for (const QmgrCommand& line : lines) {
+      if (options.has("e") && !line.text.empty()) command.out("{}\n", line.text);
     }
+    if (!options.has("n") && lines.front().verb != Verb::quit) manager.run(lines);
+  };
+  const auto report = [&](const QmgrCommand& line, const Refusal& refusal) {
+    complain(fmt::format("qmgr obj={} svr=default: {}{}{}", manager.subject(), heading_of(refusal), refusal.what(),
+                         is_script ? fmt::format(" (line {})", line.line) : ""));
+    return !options.has("a");
+  };
+  for (std::span<const QmgrCommand> rest = commands; !rest.empty();) {
+    const auto count = std::max<std::size_t>(std::ranges::find_if_not(rest, can_join_a_batch) - rest.begin(), 1);
+    if (!in_batches(command, rest.first(count), run, report) || rest.front().verb == Verb::quit) return;
+    rest = rest.subspan(count);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compat/batches.hpp"
 #include "compat/jobs.hpp"
 #include "compat/personality.hpp"
 #include "compat/sge/selection.hpp"
@@ -18,7 +19,19 @@ void qhold(Command& command, const Options& options);
 void qmod(Command& command, const Options& options);
 
 /// Sets holds as `qhold -h` and `qalter -h` give them: small letters set, and capitals release.
-void change_holds(Command& command, const Job& job, const Selection& selection, std::string_view letters);
+class HoldChange {
+ public:
+  HoldChange(Command& command, std::string letters);
+  HoldChange(const HoldChange&) = delete;
+
+  void add(const Job& job, const Selection& selection);
+  void finish() { batch_.finish(); }
+
+ private:
+  Command& command_;
+  std::string letters_;
+  TaskBatch batch_;
+};
 
 void qstat(Command& command, const Options& options);
 void show_job_details(Command& command, const Options& options);

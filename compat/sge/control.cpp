@@ -7,8 +7,10 @@ namespace oneq::sge {
 namespace {
 
 IndexSet tasks_of(const Job& job, const Selection& selection) {
-  return selection.tasks.value_or(job.tasks()) & job.unfinished();
+  return job.unfinished_among(selection.tasks ? *selection.tasks : job.tasks());
 }
+
+Hold hold_for(char letter) { return static_cast<Hold>(std::string_view("uosUOS").find(letter) % 3); }
 
 /// "job 7" or "job-array task 7.2"
 std::string task_name(const Job& job, Index task) {
@@ -99,6 +101,9 @@ void modify_queues(Command& command, const std::string& word, const std::string&
 void qdel(Command& command, const Options& options) {
   const bool forced = options.has("f");
   if (forced) command.require_operator();
+  TaskBatch batch(command.state(), [&](JobId id, const IndexSet& tasks) {
+    command.backend.apply(event::Cancel{id, tasks, command.who(), forced});
+  });
   for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
     const std::string& user = command.caller.name;
     const IndexSet tasks = tasks_of(job, selection);
@@ -111,27 +116,30 @@ void qdel(Command& command, const Options& options) {
     }
     if (const IndexSet waiting = tasks & job.waiting; !waiting.empty())
       command.out("{} has deleted {}\n", user, selection_name(job, selection, waiting));
-    command.backend.apply(event::Cancel{job.id, tasks, command.who(), forced});
+    batch.add(job, tasks, !selection.tasks);
   });
+  batch.finish();
 }
 
-void change_holds(Command& command, const Job& job, const Selection& selection, std::string_view letters) {
-  flag::check_letters(letters, "uosUOS");
-  static const std::map<char, Hold> holds{{'u', Hold::user}, {'o', Hold::operators}, {'s', Hold::system}};
-  for (const char letter : lower(letters)) command.require_right_to(holds.at(letter));
+HoldChange::HoldChange(Command& command, std::string letters)
+    : command_(command), letters_(std::move(letters)), batch_(command.state(), [this](JobId id, const IndexSet& tasks) {
+        for (const char letter : letters_)
+          command_.backend.apply(event::SetHold{id, tasks, hold_for(letter), std::islower(letter) != 0});
+      }) {}
+
+void HoldChange::add(const Job& job, const Selection& selection) {
+  flag::check_letters(letters_, "uosUOS");
+  for (const char letter : letters_) command_.require_right_to(hold_for(letter));
   const IndexSet tasks = tasks_of(job, selection);
-  for (const char letter : letters) {
-    command.backend.apply(
-        event::SetHold{job.id, tasks, holds.at(static_cast<char>(std::tolower(letter))), std::islower(letter) != 0});
-  }
-  command.out("modified hold of {}\n", selection_name(job, selection, tasks));
+  batch_.add(job, tasks, !selection.tasks);
+  command_.out("modified hold of {}\n", selection_name(job, selection, tasks));
 }
 
 void qhold(Command& command, const Options& options) {
   const std::string letters = replace_all(lower(options.value("h").value_or("u")), ",", "");
-  for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
-    change_holds(command, job, selection, command.call.command == "qhold" ? letters : upper(letters));
-  });
+  HoldChange holds(command, command.call.command == "qhold" ? letters : upper(letters));
+  for_each_selected(command, options, [&](const Job& job, const Selection& selection) { holds.add(job, selection); });
+  holds.finish();
 }
 
 void qmod(Command& command, const Options& options) {

@@ -137,9 +137,10 @@ std::string one_host(const State& state, std::string_view text) {
 
 Names known_hosts(const State& state, std::string_view text, const Names& already_listed) {
   Names hosts = host_list(state, text);
+  const std::set<std::string_view> listed(already_listed.begin(), already_listed.end());
   for (const std::string& host : hosts) {
-    if (host.starts_with('@') || state.find_machine(host) != nullptr || is_listed_host(state, admin_hosts, host) ||
-        contains(already_listed, host))
+    if (host.starts_with('@') || state.find_machine(host) != nullptr || listed.contains(host) ||
+        is_listed_host(state, admin_hosts, host))
       continue;
     refuse("unable to resolve host \"{0}\": it is no node; qconf -ah {0} announces one that is to come", host);
   }

@@ -111,16 +111,19 @@ std::vector<const Instance*> chosen_instances(const Command& command, const Opti
   if (options.has("l")) filter.require(resource_filter(layout, join(options.list("l"), ",")));
   const std::vector<const ParallelEnvironment*> environments =
       matching_environments(command.site(), options.list("pe"));
+  const Bitmap admitted = PlaceFinder(layout).meeting(filter);
+  std::vector<Demand> users;
+  for (const std::string& user : options.list("U"))
+    users.push_back({.owner = user, .group = find_account(user).value_or(Account{}).primary_group()});
   const auto is_chosen = [&](const Instance& instance) {
     const auto offered = [&](const ParallelEnvironment* environment) { return offers(layout, instance, *environment); };
-    const auto has_access = [&](const std::string& user) {
-      const Demand demand{.owner = user, .group = find_account(user).value_or(Account{}).primary_group()};
-      return exclusion(layout, demand, {}, instance) != Exclusion::no_access;
+    const auto has_access = [&](const Demand& user) {
+      return exclusion(layout, user, {}, instance) != Exclusion::no_access;
     };
-    return layout.holds(filter, instance) && (!options.has("pe") || std::ranges::any_of(environments, offered)) &&
+    return admitted[layout.index_of(instance)] && (!options.has("pe") || std::ranges::any_of(environments, offered)) &&
            (!options.has("qs") ||
             instance_state(command.state(), instance).find_first_of(*options.value("qs")) != std::string::npos) &&
-           (!options.has("U") || std::ranges::any_of(options.list("U"), has_access));
+           (!options.has("U") || std::ranges::any_of(users, has_access));
   };
   std::vector<const Instance*> chosen = instances_by_name(layout);
   std::erase_if(chosen, [&](const Instance* instance) { return !is_chosen(*instance); });
@@ -152,16 +155,15 @@ std::string instance_state(const State& state, const Instance& instance) {
   const bool disabled =
       instance.disabled || machine.node.offline || machine.node.leaving || !queue.started.value_or(false);
   std::string letters;
-  for (const auto& [letter, applies] :
-       {std::pair('a', state.overload(instance).has_value()),
-        {'C', state.calendar_mode(instance) == Calendar::Mode::suspended},
-        {'D', state.calendar_mode(instance) == Calendar::Mode::off},
-        {'d', disabled},
-        {'u', !machine.up()},
-        {'E', queue.failed_hosts.contains(machine.node.name)},
-        {'o', state.layout().instance_of({machine.node.id, {}, queue.name}).queue == nullptr},
-        {'s', instance.suspended},
-        {'S', state.is_subordinated(instance)}}) {
+  for (const auto& [letter, applies] : {std::pair('a', state.overload(instance).has_value()),
+                                        {'C', state.calendar_mode(instance) == Calendar::Mode::suspended},
+                                        {'D', state.calendar_mode(instance) == Calendar::Mode::off},
+                                        {'d', disabled},
+                                        {'u', !machine.up()},
+                                        {'E', queue.failed_hosts.contains(machine.node.name)},
+                                        {'o', instance.is_stand_in},
+                                        {'s', instance.suspended},
+                                        {'S', state.is_subordinated(instance)}}) {
     if (applies) letters += letter;
   }
   return letters;

@@ -72,7 +72,8 @@ std::vector<Option> job_options(const Options& options) {
   return flags;
 }
 
-void alter_selected(Command& command, const Options& options, const Job& before, const Selection& selection) {
+void alter_selected(Command& command, const Options& options, const Job& before, const Selection& selection,
+                    HoldChange& holds) {
   const std::vector<Option> flags = job_options(options);
   if (selection.tasks && !flags.empty()) refuse("an array is altered as a whole, not some tasks of it");
   Proposal job = with_flags(command, before, flags);
@@ -91,8 +92,7 @@ void alter_selected(Command& command, const Options& options, const Job& before,
   if (options.separated) command.out("modified script arguments of job {}\n", number(job.id));
   report_alterations(command, job, flags);
   const Job* after = command.state().find_job(job.id);
-  if (const auto letters = options.value("h"); letters && after != nullptr)
-    change_holds(command, *after, selection, *letters == "n" ? "U" : *letters);
+  if (options.has("h") && after != nullptr) holds.add(*after, selection);
 }
 
 void resubmit(Command& command, const Options& options, const Job& original, const Selection& selection) {
@@ -126,9 +126,11 @@ void qalter(Command& command, const Options& options) {
   // What follows "--" is the script's new arguments.
   Options jobs = options;
   jobs.operands.resize(options.separated.value_or(options.operands.size()));
+  HoldChange holds(command, options.value("h") == "n" ? "U" : options.value("h").value_or(""));
   for_each_selected(command, jobs, [&](const Job& job, const Selection& selection) {
-    alter_selected(command, options, job, selection);
+    alter_selected(command, options, job, selection, holds);
   });
+  holds.finish();
 }
 
 void qresub(Command& command, const Options& options) {

@@ -30,7 +30,12 @@ std::string edited(Command& command, const std::string& text);
 inline constexpr std::string_view edited_file = "the edited file";
 /// The middle of a message: `added "name" to` or `modified "name" in`.
 std::string added_or_modified(bool is_new, std::string_view name);
-/// `-aattr`, `-mattr`, `-rattr` or `-dattr`, by its first letter. `target` is a set for `enabled`, and `set/rule` for
+/// An object's entries, of which the first is its own name. Refuses if there is no such object.
+std::vector<Entry> existing(const Command& command, const ObjectKind& kind, const std::string& name);
+/// `-aattr`, `-mattr`, `-rattr` or `-dattr`, by its first letter. A target may be `queue@host`.
+void change_attribute(Command& command, const ObjectKind& kind, char operation, const Entry& given,
+                      const Names& targets);
+/// The same for quotas. `target` is a set for `enabled`, and `set/rule` for
 /// `limit`.
 void change_quota(Command& command, char operation, const std::string& key, const std::string& value,
                   const std::string& target);

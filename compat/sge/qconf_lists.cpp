@@ -4,26 +4,30 @@
 #include "compat/hosts.hpp"
 #include "compat/resources.hpp"
 #include "compat/sge/qconf.hpp"
+#include "compat/sge/shares.hpp"
 
 namespace oneq::sge {
 namespace {
 
-void change_host_list(Command& command, std::string_view list, const std::string& hosts, bool adds) {
+void change_host_list(Command& command, std::string_view list, const std::string& text, bool adds) {
+  command.require_manager();
   const std::string_view noun = list == "admin" ? "administrative" : list;
-  for_each_word(command, host_list(command.state(), hosts), [&](const std::string& host) {
+  Names hosts;
+  for_each_word(command, host_list(command.state(), text), [&](const std::string& host) {
     if (is_listed_host(command.state(), list, host) == adds) {
       if (adds) refuse("{}host \"{}\" already exists", list, host);
       refuse("denied: {} host \"{}\" does not exist", noun, host);
     }
     if (!adds && list == "admin" && host == command.site().server_name)
       refuse("denied: can't delete master host \"{}\" from admin host list", host);
-    reconfigure(command, [&](Change& change) { set_listed_host(change.site(), list, host, adds); });
+    hosts.push_back(host);
     if (adds) {
       command.err("{} added to {} host list\n", host, noun);
     } else {
       command.err("{} removed \"{}\" from {} host list\n", command.who(), host, noun);
     }
   });
+  if (!hosts.empty()) reconfigure(command, [&](Change& change) { set_listed_hosts(change.site(), list, hosts, adds); });
 }
 
 Names role_holders(const Site& site, Names Site::*role) {
@@ -32,41 +36,56 @@ Names role_holders(const Site& site, Names Site::*role) {
     users = {"root"};
     add_once(users, find_account(::geteuid()).value_or(Account{"root"}).name);
   }
-  for (const std::string& entry : site.*role) add_once(users, std::string(cut(entry, '@').first));
+  Names listed;
+  for (const std::string& entry : site.*role) listed.emplace_back(cut(entry, '@').first);
+  set_members(users, listed, true);
   return users;
 }
 
-void change_role(Command& command, Names Site::*role, const std::string& users, bool adds) {
+void change_role(Command& command, Names Site::*role, const std::string& text, bool adds) {
+  command.require_manager();
   const std::string_view noun = role == &Site::managers ? "manager" : "operator";
-  for_each_word(command, split(users, ","), [&](const std::string& user) {
-    if (adds && contains(role_holders(command.site(), role), user)) refuse("{} \"{}\" already exists", noun, user);
-    reconfigure(command, [&](Change& change) {
-      Names& entries = change.site().*role;
-      if (adds) return entries.push_back(user);
-      if (std::erase_if(entries, [&](std::string_view entry) { return cut(entry, '@').first == user; }) == 0)
-        refuse("denied: {} \"{}\" cannot be removed", noun, user);
-    });
+  std::set<std::string, std::less<>> holders;
+  for (const std::string& entry : adds ? role_holders(command.site(), role) : command.site().*role)
+    holders.emplace(cut(entry, '@').first);
+  Names users;
+  for_each_word(command, split(text, ","), [&](const std::string& user) {
+    if (adds && !holders.insert(user).second) refuse("{} \"{}\" already exists", noun, user);
+    if (!adds && holders.erase(user) == 0) refuse("denied: {} \"{}\" cannot be removed", noun, user);
+    users.push_back(user);
     command.err("{} {} \"{}\" {} {} list\n", command.who(), adds ? "added" : "removed", user, adds ? "to" : "from",
                 noun);
+  });
+  if (users.empty()) return;
+  reconfigure(command, [&](Change& change) {
+    Names& entries = change.site().*role;
+    if (adds) entries.insert(entries.end(), users.begin(), users.end());
+    std::erase_if(entries, [&](std::string_view entry) { return !adds && !holders.contains(cut(entry, '@').first); });
   });
 }
 
 void change_members(Command& command, const Names& values, bool adds) {
   command.require_operator();
-  for (const std::string& name : split(values[1], ",")) {
-    for_each_word(command, split(values[0], ","), [&](const std::string& user) {
-      command.change_site([&](Site& site) {
-        check_object_name(name);
-        UserSet* set = find_named(site.user_sets, name);
-        if (set == nullptr) set = &site.user_sets.emplace_back(UserSet{name});
-        if (contains(set->members, user) == adds)
-          refuse("\"{}\" is {} in access list \"{}\"", user, adds ? "already" : "not", name);
-        set_member(set->members, user, adds);
-      });
+  const Names users = split(values[0], ",");
+  for_each_word(command, split(values[1], ","), [&](const std::string& name) {
+    check_object_name(name);
+    const UserSet* known = find_named(command.site().user_sets, name);
+    Names members = known != nullptr ? known->members : Names{};
+    const std::vector<bool> changed = set_members(members, users, adds);
+    auto has_changed = changed.begin();
+    for_each_word(command, users, [&](const std::string& user) {
+      if (!*has_changed++) refuse("\"{}\" is {} in access list \"{}\"", user, adds ? "already" : "not", name);
       command.err("{} \"{}\" {} access list \"{}\"\n", adds ? "added" : "deleted user", user, adds ? "to" : "from",
                   name);
     });
-  }
+    if (!contains(changed, true)) return;
+    command.change_site([&](Site& site) {
+      (known != nullptr ? *find_named(site.user_sets, name) : site.user_sets.emplace_back(UserSet{name})).members =
+          std::move(members);
+      // A department's tickets go to its members.
+      site.ranking = derive_ranking(site);
+    });
+  });
 }
 
 }  // namespace

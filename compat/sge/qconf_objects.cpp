@@ -1,6 +1,5 @@
 // `qconf`'s flags for the objects that are files of keys and values.
 #include "compat/sge/commands.hpp"
-#include "compat/sge/complexes.hpp"
 #include "compat/sge/places.hpp"
 #include "compat/sge/qconf.hpp"
 #include "parsers/grid_files.hpp"
@@ -8,40 +7,50 @@
 namespace oneq::sge {
 namespace {
 
-std::vector<Entry> existing(const Command& command, const ObjectKind& kind, const std::string& name) {
-  const Queue* queue = kind.name == "queue" ? find_queue(command.site(), name) : nullptr;
-  std::vector<Entry> entries = kind.show(command.state(), queue != nullptr ? queue->name : name);
-  if (entries.empty()) throw Refusal(fmt::format(fmt::runtime(kind.missing), name));
-  return entries;
-}
-
-/// A queue as it is on one host.
-std::vector<Entry> on_one_host(const Command& command, const ObjectKind& kind, const Instance& instance) {
-  const Host& host = command.layout().host(instance);
-  std::vector<Entry> entries = existing(command, kind, instance.queue->name);
-  for (Entry& entry : entries) {
-    const Overridden given = parse_overridden(entry.value);
-    entry.value = host.setting(PerHost<std::string>{given.value, {given.overrides.begin(), given.overrides.end()}});
+/// A queue as it is on each of its hosts.
+class QueueOnHosts {
+ public:
+  explicit QueueOnHosts(std::vector<Entry> entries) : entries_(std::move(entries)) {
+    for (Entry& entry : entries_) {
+      const Overridden given = parse_overridden(std::exchange(entry.value, {}));
+      values_.push_back({given.value, {given.overrides.begin(), given.overrides.end()}});
+    }
   }
-  entries.at(1) = {"hostname", host.node().name};
-  return entries;
-}
+
+  [[nodiscard]] std::vector<Entry> on(const Host& host) const {
+    std::vector<Entry> entries = entries_;
+    entries.at(1) = {"hostname", host.node().name};
+    for (std::size_t at = 0; at < entries.size(); ++at) {
+      if (at != 1) entries[at].value = host.setting(values_[at]);
+    }
+    return entries;
+  }
+
+ private:
+  std::vector<Entry> entries_;
+  std::vector<PerHost<std::string>> values_;
+};
 
 void show(Command& command, const ObjectKind& kind, const Names& values) {
-  if (values.empty())
-    return command.out("{}", entries_text(command, kind.blank(command.state(), "template"), kind.width));
+  const auto print = [&](const std::vector<Entry>& entries) {
+    command.print(entries_text(command, entries, kind.width));
+  };
+  if (values.empty()) return print(kind.blank(command.state(), "template"));
+  ByName<QueueOnHosts> queues;
   for (const std::string& pattern : split(values[0], ",")) {
     if (kind.name == "queue" && contains(pattern, '@')) {
       const std::vector<const Instance*> instances = instances_matching(command.state(), pattern);
       if (instances.empty()) throw Refusal(fmt::format(fmt::runtime(kind.missing), pattern));
-      for (const Instance* instance : instances)
-        command.out("{}", entries_text(command, on_one_host(command, kind, *instance), kind.width));
+      for (const Instance* instance : instances) {
+        const std::string& name = instance->queue->name;
+        if (!queues.contains(name)) queues.emplace(name, existing(command, kind, name));
+        print(queues.at(name).on(command.layout().host(*instance)));
+      }
       continue;
     }
     Names names = is_pattern(pattern) ? kind.names(command.state()) : Names{};
     std::erase_if(names, [&](const std::string& name) { return !matches(pattern, name); });
-    for (const std::string& name : names.empty() ? Names{pattern} : names)
-      command.out("{}", entries_text(command, existing(command, kind, name), kind.width));
+    for (const std::string& name : names.empty() ? Names{pattern} : names) print(existing(command, kind, name));
   }
 }
 
@@ -64,11 +73,17 @@ void edit(Command& command, const ObjectKind& kind, const Names& values, bool ad
 }
 
 void remove(Command& command, const ObjectKind& kind, const std::string& list) {
-  for_each_word(command, split(list, ","), [&](const std::string& name) {
-    const std::string own = existing(command, kind, name)[0].value;
-    reconfigure(command, [&](Change& change) { kind.remove(change, own); });
-    command.err("{} removed \"{}\" from {} list\n", command.who(), name,
-                kind.list_on_removal.empty() ? kind.noun : kind.list_on_removal);
+  for_words_together(command, split(list, ","), [&](std::span<const std::string> names) {
+    std::set<std::string> gone;
+    for (const std::string& name : names) {
+      if (!gone.insert(existing(command, kind, name)[0].value).second) refuse("\"{}\" is named twice", name);
+    }
+    reconfigure(command, [&](Change& change) {
+      for (const std::string& own : gone) kind.remove(change, own);
+    });
+    for (const std::string& name : names)
+      command.err("{} removed \"{}\" from {} list\n", command.who(), name,
+                  kind.list_on_removal.empty() ? kind.noun : kind.list_on_removal);
   });
 }
 
@@ -77,81 +92,6 @@ const ObjectKind& kind_named(const std::string& name) {
   if (kind == nullptr) refuse("unknown object name \"{}\"; those are {}", name, join(names_of(object_kinds()), ", "));
   return *kind;
 }
-
-/// One of `-aattr`, `-mattr`, `-rattr` and `-dattr`, on the text of one key.
-class AttributeEdit {
- public:
-  AttributeEdit(Command& command, const ObjectKind& kind, char operation, std::string key)
-      : command_(command), kind_(kind), operation_(operation), key_(std::move(key)), facts_(kind.facts(key_)) {}
-
-  /// `target` may be `queue@host`.
-  void apply(const std::string& target, std::string value) {
-    const bool instance = kind_.name == "queue" && contains(target, '@');
-    const std::string name(instance ? cut(target, '@').first : target);
-    if (instance) value = fmt::format("[{}={}]", cut(target, '@').second, value);
-    const std::vector<Entry> entries = existing(command_, kind_, name);
-    const auto entry = std::ranges::find(entries, key_, &Entry::key);
-    const std::string current = entry != entries.end() ? entry->value : "NONE";
-    const std::string text = facts_.per_host ? combine_overrides(parse_overridden(current), parse_overridden(value))
-                                             : combine(current, value);
-    reconfigure(command_, [&](Change& change) { kind_.put(change, entries[0].value, {{key_, text}}); });
-    command_.out("{} modified \"{}\" in {} list\n", command_.who(), name, kind_.noun);
-  }
-
- private:
-  std::string combine_overrides(Overridden current, const Overridden& given) {
-    if (!given.value.empty()) current.value = combine(current.value, given.value);
-    for (const auto& change : given.overrides) {
-      const auto is_same = [&](const auto& own) { return same_host(own.first, change.first); };
-      auto own = std::ranges::find_if(current.overrides, is_same);
-      if (own == current.overrides.end()) {
-        if (operation_ != 'd') current.overrides.emplace_back(change.first, combine("NONE", change.second));
-      } else if (operation_ == 'd' && facts_.shape == Shape::word) {
-        current.overrides.erase(own);
-      } else {
-        own->second = combine(own->second, change.second);
-      }
-    }
-    return current.text();
-  }
-
-  std::string combine(const std::string& current, const std::string& given) {
-    if (facts_.shape == Shape::word && operation_ == 'd') refuse("{} always has a value; change it with -mattr", key_);
-    if (facts_.shape == Shape::word || operation_ == 'r') return given;
-    if (operation_ == 'm' && upper(given) == "NONE") refuse("-mattr cannot empty the list {}; use -rattr", key_);
-    const auto identity = [&](std::string_view item) -> std::string {
-      const std::string_view name = cut(item, '=').first;
-      const Machine* machine = key_ == "hostlist" ? command_.state().find_machine(name) : nullptr;
-      if (machine != nullptr) return machine->node.name;
-      const Resource* complex = facts_.shape == Shape::pairs ? find_complex(command_.site(), name) : nullptr;
-      return complex != nullptr ? complex->name : std::string(name);
-    };
-    Names items = parse_name_list(current);
-    for (const std::string& item : parse_name_list(given)) {
-      const std::string wanted = identity(item);
-      const auto found =
-          std::ranges::find_if(items, [&](std::string_view each) { return cut(each, '=').first == wanted; });
-      if (found == items.end() && operation_ == 'd') {
-        command_.out("\"{}\" does not exist in \"{}\" of \"{}\"\n", item, key_, kind_.name);
-      } else if (found == items.end()) {
-        items.push_back(item);
-      } else if (operation_ == 'a') {
-        command_.out("No modification because \"{}\" already exists in \"{}\" of \"{}\"\n", wanted, key_, kind_.name);
-      } else if (operation_ == 'd') {
-        items.erase(found);
-      } else {
-        *found = item;
-      }
-    }
-    return list_text(items, facts_.shape == Shape::pairs ? "," : " ");
-  }
-
-  Command& command_;
-  const ObjectKind& kind_;
-  char operation_;
-  std::string key_;
-  KeyFacts facts_;
-};
 
 /// Takes a host's or a group's overrides out of a queue.
 void purge(Command& command, const Names& values) {
@@ -193,8 +133,7 @@ void edit_attribute(Command& command, char operation, const std::string& kind, c
     return for_each_word(command, split(targets, ","),
                          [&](const std::string& target) { change_quota(command, operation, key, value, target); });
   }
-  AttributeEdit change(command, kind_named(kind), operation, key);
-  for_each_word(command, split(targets, ","), [&](const std::string& target) { change.apply(target, value); });
+  change_attribute(command, kind_named(kind), operation, {key, value}, split(targets, ","));
 }
 
 void add_attribute_actions(std::vector<QconfAction>& all) {
@@ -212,6 +151,13 @@ void add_attribute_actions(std::vector<QconfAction>& all) {
 }
 
 }  // namespace
+
+std::vector<Entry> existing(const Command& command, const ObjectKind& kind, const std::string& name) {
+  const Queue* queue = kind.name == "queue" ? find_queue(command.site(), name) : nullptr;
+  std::vector<Entry> entries = kind.show(command.state(), queue != nullptr ? queue->name : name);
+  if (entries.empty()) throw Refusal(fmt::format(fmt::runtime(kind.missing), name));
+  return entries;
+}
 
 std::vector<QconfAction> object_actions() {
   std::vector<QconfAction> all;

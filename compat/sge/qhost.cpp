@@ -33,7 +33,9 @@ class HostListing {
 
   void print() {
     const Condition filter = options_.has("l") ? resource_filter(layout_, join(options_.list("l"), ",")) : Condition{};
+    std::vector<bool> is_named(layout_.hosts.size(), !options_.has("h"));
     for (const std::string& name : options_.list("h")) {
+      for (const std::uint32_t index : layout_.hosts_named(name)) is_named[index] = true;
       if (name != "global" && !name.starts_with('@') && command_.state().find_machine(name) == nullptr)
         refuse(Refusal::Kind::usage, "cannot resolve hostname \"{}\"", name);
     }
@@ -47,10 +49,7 @@ class HostListing {
     print_host("global", nullptr);
     for (std::uint32_t index = 0; index < layout_.hosts.size(); ++index) {
       const Host& host = layout_.hosts[index];
-      const auto names_it = [&](const std::string& name) { return host.is(name); };
-      if ((!options_.has("h") || std::ranges::any_of(options_.list("h"), names_it)) &&
-          layout_.holds(filter, {.host = index}))
-        print_host(host.node().name, &host);
+      if (is_named[index] && layout_.holds(filter, {.host = index})) print_host(host.node().name, &host);
     }
     if (xml_) command_.out("</qhost>\n");
   }

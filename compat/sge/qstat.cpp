@@ -75,14 +75,17 @@ class Listing {
   }
 
  private:
-  [[nodiscard]] bool could_go_there(const Command& command, const Job& job) const {
+  bool could_go_there(const Command& command, const Job& job) {
     const Layout& layout = command.layout();
-    return std::ranges::any_of(places_, [&](const auto& place) {
-      if (!command.state().machines.contains(place.first)) return false;
-      const Instance instance = layout.instance_of({.node = place.first, .queue = place.second});
-      return instance.queue != nullptr && (job.demand->queue.empty() || job.demand->queue == place.second) &&
-             layout.holds(job.demand->request.chunks.front().where, instance);
-    });
+    const auto [entry, is_new] = could_go_there_.try_emplace(job.demand);
+    if (!is_new) return entry->second;
+    return entry->second = std::ranges::any_of(places_, [&](const auto& place) {
+             if ((!job.demand->queue.empty() && job.demand->queue != place.second) ||
+                 !command.state().machines.contains(place.first))
+               return false;
+             const Instance instance = layout.instance_of({.node = place.first, .queue = place.second});
+             return instance.queue != nullptr && layout.holds(job.demand->request.chunks.front().where, instance);
+           });
   }
 
   static bool is_held(const Command& command, const Row& row, char kind) {
@@ -193,6 +196,7 @@ class Listing {
   RowStyle style_;
   bool narrowed_ = false;
   std::set<std::pair<NodeId, std::string>> places_;
+  std::map<std::shared_ptr<const Demand>, bool> could_go_there_;
   bool has_heading_ = false;
   bool has_banner_ = false;
 };

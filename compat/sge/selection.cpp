@@ -1,5 +1,6 @@
 #include "compat/sge/selection.hpp"
 
+#include "compat/batches.hpp"
 #include "compat/personality.hpp"
 #include "parsers/requests.hpp"
 
@@ -37,6 +38,14 @@ void for_each_word(Command& command, const Names& words, const std::function<voi
   }
 }
 
+void for_words_together(Command& command, const Names& words,
+                        const std::function<void(std::span<const std::string>)>& change) {
+  in_batches(command, std::span(words), change, [&](const std::string& /*word*/, const Refusal& refusal) {
+    personality().report(command, refusal);
+    return true;
+  });
+}
+
 Names users_named(const Command& command, const Options& options) {
   Names users = options.has("u") ? options.list("u") : Names{"$user"};
   std::ranges::replace(users, "$user", command.caller.name);
@@ -56,7 +65,7 @@ std::vector<Selection> select_jobs(const Command& command, const std::string& wo
       if (is_number(range.substr(0, 1)) && parse_array(range).array.tasks_in({1, 1}).empty()) selected.clear();
       return selected;
     }
-    selected.back().tasks = job->outline.array->tasks_among(parse_array(range).array) & job->unfinished();
+    selected.back().tasks = job->unfinished_among(job->outline.array->tasks_among(parse_array(range).array));
     return selected.back().tasks->empty() ? std::vector<Selection>{} : selected;
   }
   const std::string_view start = std::string_view(word).substr(0, word.find_first_of("*?[\\"));

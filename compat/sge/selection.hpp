@@ -2,6 +2,8 @@
 
 // The ways in which Grid Engine's commands name jobs.
 
+#include <span>
+
 #include "compat/jobs.hpp"
 
 namespace oneq::sge {
@@ -23,6 +25,10 @@ Names users_named(const Command& command, const Options& options);
 Names listed_operands(const Options& options);
 /// A refusal is reported and fails the command, which goes on to the next word.
 void for_each_word(Command& command, const Names& words, const std::function<void(const std::string&)>& act);
+
+/// The same, for a change that is better made once for many words; see `in_batches`.
+void for_words_together(Command& command, const Names& words,
+                        const std::function<void(std::span<const std::string>)>& change);
 
 using OnSelected = std::function<void(const Job&, const Selection&)>;
 

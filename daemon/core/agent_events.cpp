@@ -19,22 +19,23 @@ constexpr Seconds short_silence{10};
 void Transition::attach(Machine& machine) {
   const auto* agent = find_in(state_.agents, lower(machine.node.name));
   machine.agent = agent != nullptr ? *agent : nullptr;
-  if (agent == nullptr || machine.node.hardware == (*agent)->hardware) return;
+  if (agent == nullptr || machine.node.hardware == (*agent)->hardware) return state_.note_presence(machine);
   machine.node.hardware = (*agent)->hardware;
+  state_.reconfigured();
   effects_.nodes.insert(machine.node.id);
 }
 
 std::vector<RunKey> Transition::runs_active_on(const std::string& agent) const {
   std::vector<RunKey> keys;
-  for (const auto& [key, run] : state_.runs) {
-    if (run.is_active_on(agent)) keys.push_back(key);
+  const auto& index = state_.runs_by_agent;
+  for (auto entry = index.lower_bound({agent, {}}); entry != index.end() && entry->first == agent; ++entry) {
+    if (state_.runs.at(entry->second).is_active_on(agent)) keys.push_back(entry->second);
   }
   return keys;
 }
 
 void Transition::on(event::AgentJoined& joined) {
   const auto agent = std::make_shared<const Agent>(std::move(joined.agent));
-  state_.reconfigured();
   state_.agents[agent->name] = agent;
   for (const std::string& name : agent->nodes) {
     state_.agents[lower(name)] = agent;
@@ -87,7 +88,6 @@ void Transition::on(const event::AgentLeft& left) {
     state_.agents.erase(lower(name));
     if (const auto id = state_.node_names.find_exact(name)) attach(state_.machines.at(*id));
   }
-  state_.reconfigured();
   effects_.reschedule = true;
 }
 
@@ -138,8 +138,7 @@ void Transition::on(event::LoadReported& report) {
   }
   if (senses_other_things) state_.reconfigured();
   for (const auto& [name, value] : *load) state_.measured.insert(name);
-  ++state_.readings;
-  if (!report.sensed.empty() || state_.layout().has_load_thresholds) ++state_.loosenings;
+  state_.note_readings(!report.sensed.empty());
   effects_.reschedule = true;
 }
 

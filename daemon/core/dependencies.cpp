@@ -11,8 +11,8 @@ enum class Verdict { pending, met, never };
 Verdict verdict(const Dependency& dependency, const Job& parent) {
   const IndexSet tasks = dependency.task ? IndexSet::of(*dependency.task) : parent.tasks();
   const std::uint64_t total = tasks.size();
-  const std::uint64_t open = (tasks & parent.unfinished()).size();
-  const std::uint64_t failed = (tasks & parent.failed).size();
+  const std::uint64_t open = parent.unfinished_among(tasks).size();
+  const std::uint64_t failed = dependency.task ? (tasks & parent.failed).size() : parent.failed.size();
   std::uint64_t reached = total - open;
   switch (dependency.on) {
     case Dependency::On::start:

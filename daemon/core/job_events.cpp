@@ -90,7 +90,7 @@ void Transition::on(event::Amend& amend) {
 void Transition::on(const event::SetHold& hold) {
   LiveJob& live = live_job(hold.job);
   IndexSet& held = live.job.holds[hold.hold];
-  held = hold.on ? held | (hold.tasks & live.job.tasks()) : held - hold.tasks;
+  held = hold.on ? std::move(held) | (hold.tasks & live.job.tasks()) : std::move(held) - hold.tasks;
   if (held.empty()) live.job.holds.erase(hold.hold);
   // Others may have been held back for its sake.
   effects_.reschedule = true;
@@ -141,15 +141,16 @@ void Transition::on(event::Tick& tick) {
   while (!state_.deferred.empty() && state_.deferred.begin()->first <= now_) {
     unsettled_.insert(state_.deferred.extract(state_.deferred.begin()).value().second);
   }
-  if (tick.calendar_modes != state_.calendar_modes) {
-    state_.calendar_modes = std::move(tick.calendar_modes);
-    update_all_suspensions();
-  }
+  if (std::exchange(state_.calendar_modes, tick.calendar_modes) != tick.calendar_modes)
+    state_.suspensions_are_stale = true;
   state_.weekday = tick.weekday;
   if (std::exchange(state_.midnight, tick.midnight) != tick.midnight &&
       !state_.site.policy.standing_reservations.empty())
     state_.reconfigured();
   expire_reservations();
+  if (std::exchange(state_.suspensions_are_stale, false)) {
+    for (auto& [key, run] : state_.runs) update_suspension(run);
+  }
   ++state_.loosenings;
   effects_.reschedule = true;
 }

@@ -236,7 +236,7 @@ Instance Layout::instance_of(const Share& share) const {
   for (const std::uint32_t index : host(share.node).instances) {
     if (instances[index].queue->name == share.queue) return instances[index];
   }
-  return {.host = host_index_.at(share.node)};
+  return {.host = host_index_.at(share.node), .is_stand_in = true};
 }
 
 std::optional<Value> Layout::value(const Instance& instance, std::string_view name) const {
@@ -277,20 +277,32 @@ bool Layout::holds(const Condition& condition, const Instance& instance) const {
   return !most || condition.value.amount <= most->amount;
 }
 
-bool Layout::is_only_a_property(const std::string& label) const {
-  if (short_names_.empty()) {
-    for (const Host& each : hosts) short_names_.insert(lower(short_host(each.node().name)));
+bool Layout::is_plain_label(const std::string& label) const {
+  return !is_pattern(label) && !label.starts_with('@') && find_named(site_.host_groups, "@" + label) == nullptr;
+}
+
+std::vector<std::uint32_t> Layout::hosts_named(const std::string& pattern) const {
+  if (!is_pattern(pattern) && !pattern.starts_with('@')) {
+    for (std::uint32_t index = hosts_by_name_.empty() ? 0 : hosts.size(); index < hosts.size(); ++index)
+      hosts_by_name_.add(hosts[index].node().name, index);
+    return hosts_by_name_.all(pattern);
   }
-  return !is_pattern(label) && !label.starts_with('@') && !short_names_.contains(lower(short_host(label))) &&
-         find_named(site_.host_groups, "@" + label) == nullptr;
+  std::vector<std::uint32_t> found;
+  for (std::uint32_t index = 0; index < hosts.size(); ++index) {
+    if (hosts[index].is(pattern)) found.push_back(index);
+  }
+  return found;
 }
 
 const std::vector<std::uint32_t>& Layout::hosts_with(std::string_view property) const {
   static const std::vector<std::uint32_t> none;
-  for (std::uint32_t index = hosts_by_property_.empty() ? 0 : hosts.size(); index < hosts.size(); ++index) {
-    for (const std::string& name : hosts[index].properties) hosts_by_property_[name].push_back(index);
+  if (!hosts_by_property_) {
+    hosts_by_property_.emplace();
+    for (std::uint32_t index = 0; index < hosts.size(); ++index) {
+      for (const std::string& name : hosts[index].properties) (*hosts_by_property_)[name].push_back(index);
+    }
   }
-  const auto* found = find_in(hosts_by_property_, property);
+  const auto* found = find_in(*hosts_by_property_, property);
   return found != nullptr ? *found : none;
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "daemon/core/machine.hpp"
+#include "model/host_index.hpp"
 #include "model/site.hpp"
 
 namespace oneq {
@@ -52,6 +53,8 @@ struct Instance {
   /// Copied from the node, so that counting room touches little memory.
   std::uint32_t host_slots = 0;
   Amount host_memory = 0;
+  /// For a running job whose queue has left the host.
+  bool is_stand_in = false;
 };
 
 /// The configuration in the form that scheduling needs. It points into the state, and is rebuilt when that changes.
@@ -76,8 +79,10 @@ class Layout {
   [[nodiscard]] bool holds(const Condition& condition, const Instance& instance) const;
   /// Every property that some node has.
   [[nodiscard]] Names properties() const;
-  /// Whether a label can mean nothing but a property: it is no pattern, host or group.
-  [[nodiscard]] bool is_only_a_property(const std::string& label) const;
+  /// Whether a label can mean nothing but a property or a host: it is no pattern or group.
+  [[nodiscard]] bool is_plain_label(const std::string& label) const;
+  /// Those for which `Host::is` holds.
+  [[nodiscard]] std::vector<std::uint32_t> hosts_named(const std::string& pattern) const;
   [[nodiscard]] const std::vector<std::uint32_t>& hosts_with(std::string_view property) const;
   /// How long a job is expected to hold its resources; absent if that is unknown.
   [[nodiscard]] std::optional<Milliseconds> planned_length(const Request& request) const;
@@ -102,8 +107,8 @@ class Layout {
   const Site& site_;
   const Values& sensed_globally_;
   std::unordered_map<NodeId, std::uint32_t> host_index_;
-  mutable ByName<std::vector<std::uint32_t>> hosts_by_property_;
-  mutable std::set<std::string, std::less<>> short_names_;
+  mutable std::optional<ByName<std::vector<std::uint32_t>>> hosts_by_property_;
+  mutable HostIndex<std::uint32_t> hosts_by_name_;
   double slowest_ = 1;
 };
 

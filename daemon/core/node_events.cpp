@@ -3,16 +3,6 @@
 #include "model/refusal.hpp"
 
 namespace oneq {
-namespace {
-
-bool suspends_jobs(const Site& site) {
-  return std::ranges::any_of(site.queues, [](const Queue& queue) {
-    return !queue.suspended_hosts.empty() || !queue.subordinates.value.empty() || !queue.calendar.value.empty() ||
-           !queue.subordinates.overrides.empty() || !queue.calendar.overrides.empty();
-  });
-}
-
-}  // namespace
 
 void Transition::check(const event::Reconfigure& change) const {
   const Site& site = change.site ? *change.site : state_.site;
@@ -53,14 +43,13 @@ void Transition::on(event::Reconfigure& change) {
     if (change.site && find_named(change.site->reservations, reservation.name) == nullptr)
       ended.push_back(reservation.name);
   }
-  const bool suspended_before = suspends_jobs(state_.site) || state_.site.policy.ranking;
   state_.reconfigured();
   if (change.site) state_.site = std::move(*change.site);
   if (change.next_job) state_.next_job = *change.next_job;
   effects_.site_changed = effects_.site_changed || change.site || change.next_job;
   for (const NodeId id : change.removed) remove_node(id);
   for (Node& node : change.nodes) put_node(std::move(node));
-  if (suspended_before || suspends_jobs(state_.site)) update_all_suspensions();
+  state_.suspensions_are_stale = true;
   end_reservations(ended);
   effects_.reschedule = true;
 }

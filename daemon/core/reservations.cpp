@@ -28,9 +28,7 @@ std::vector<const Host*> hosts_for(const Layout& layout, const NodeNames& names,
   std::set<const Host*> named;
   for (const std::string& term : standing.hosts) {
     std::vector<const Host*> found;
-    for (const Host& host : layout.hosts) {
-      if (host.is(term)) found.push_back(&host);
-    }
+    for (const std::uint32_t host : layout.hosts_named(term)) found.push_back(&layout.hosts[host]);
     if (found.empty()) found = hosts_matching(layout, names, "^(" + term + ")$");
     if (found.empty()) faults.push_back(fmt::format("no node matches {}", term));
     named.insert(found.begin(), found.end());

@@ -93,6 +93,7 @@ void Transition::on(const event::Enlist& enlist) {
   Outpost& outpost = run.outposts[enlist.agent];
   if (outpost.outcome) refuse(Refusal::Kind::wrong_state, "the job has ended there: {}", outpost.outcome->message);
   outpost.boot = state_.agents.at(enlist.agent)->boot;
+  state_.runs_by_agent.emplace(enlist.agent, run.key);
   effects_.runs.insert(run.key);
   effects_.orders.push_back({Order::Kind::launch, run.key, enlist.agent});
 }
@@ -245,10 +246,6 @@ void Transition::update_suspension(Run& run) {
     return;
   }
   set_suspension(run, &Run::suspended_by_queue, is_preempted || std::ranges::any_of(run.allocation.shares, stopped));
-}
-
-void Transition::update_all_suspensions() {
-  for (auto& [key, run] : state_.runs) update_suspension(run);
 }
 
 }  // namespace oneq

@@ -3,27 +3,36 @@
 #include "model/names.hpp"
 
 namespace oneq {
+namespace {
+
+char serves(const Layout& layout, const Instance& instance) {
+  return static_cast<char>(layout.host(instance).machine->takes_jobs() && !instance.disabled && !instance.suspended &&
+                           instance.queue->started.value_or(false));
+}
+
+}  // namespace
 
 void State::build_derived() const {
   derived_ =
       std::make_unique<Derived>(Derived{Layout(site, machines, node_names, sensed_globally), Ledger(machines.size())});
-  const Layout& built = derived_->layout;
-  for (const Instance& instance : built.instances) {
-    const Machine& machine = *built.host(instance).machine;
-    derived_->in_service.push_back(static_cast<char>(machine.takes_jobs() && !instance.disabled &&
-                                                     !instance.suspended && instance.queue->started.value_or(false)));
-  }
+  for (const Instance& instance : derived_->layout.instances)
+    derived_->in_service.push_back(serves(derived_->layout, instance));
+  for (const auto& [key, run] : runs) enter_in_books(run);
+}
+
+const ReservationsInForce& State::in_force() const {
+  std::optional<ReservationsInForce>& known = derived().reservations;
+  if (known) return *known;
   std::map<NodeId, NodeUse> uses;
-  for (const auto& [key, run] : runs) {
-    enter_in_books(run);
-    if (site.policy.standing_reservations.empty()) continue;
-    for (const Share& share : run.allocation.shares) {
+  for (auto run = site.policy.standing_reservations.empty() ? runs.end() : runs.begin(); run != runs.end(); ++run) {
+    const Allocation& allocation = run->second.allocation;
+    for (const Share& share : allocation.shares) {
       NodeUse& use = uses[share.node];
-      use.until = std::max(use.until, due(key));
-      add_once(use.reservations, run.allocation.reservation);
+      use.until = std::max(use.until, due(run->first));
+      add_once(use.reservations, allocation.reservation);
     }
   }
-  derived_->reservations = reservations_in_force(built, node_names, uses, midnight, weekday);
+  return known.emplace(reservations_in_force(layout(), node_names, uses, midnight, weekday));
 }
 
 void State::enter_in_books(const Run& run) const {
@@ -40,6 +49,21 @@ void State::reconfigured() {
   derived_.reset();
   ++revision;
   ++loosenings;
+}
+
+void State::note_presence(const Machine& machine) {
+  ++revision;
+  ++loosenings;
+  if (!derived_) return;
+  const Layout& built = derived_->layout;
+  for (const std::uint32_t place : built.host(machine.node.id).instances)
+    derived_->in_service[place] = serves(built, built.instances[place]);
+  derived_->reservations.reset();
+}
+
+void State::note_readings(bool are_sensed) {
+  ++readings;
+  if (are_sensed || !derived_ || derived_->layout.has_load_thresholds) ++loosenings;
 }
 
 IndexSet State::slots_taken_over(const Machine& machine) const {
@@ -61,6 +85,8 @@ void State::occupy(const Run& run, Time now) {
     machine.busy_slots |= share.slots;
     machine.busy_gpus |= share.gpus;
   }
+  runs_by_agent.emplace(run.agent(), run.key);
+  for (const auto& [agent, outpost] : run.outposts) runs_by_agent.emplace(agent, run.key);
   if (derived_) enter_in_books(run);
 }
 
@@ -82,6 +108,8 @@ void State::vacate(const Run& run, Time now) {
       }
     }
   }
+  runs_by_agent.erase({run.agent(), run.key});
+  for (const auto& [agent, outpost] : run.outposts) runs_by_agent.erase({agent, run.key});
   if (!derived_) return;
   const auto entry = derived_->entries.extract(run.key);
   derived_->ledger.remove(entry.mapped().tab, entry.mapped().due);

@@ -54,8 +54,8 @@ class State {
   [[nodiscard]] const Layout& layout() const { return derived().layout; }
   [[nodiscard]] const Ledger& ledger() const { return derived().ledger; }
   /// With the occurrences of the standing ones.
-  [[nodiscard]] const std::vector<Reservation>& reservations() const { return derived().reservations.all; }
-  [[nodiscard]] const Names& reservation_faults() const { return derived().reservations.faults; }
+  [[nodiscard]] const std::vector<Reservation>& reservations() const { return in_force().all; }
+  [[nodiscard]] const Names& reservation_faults() const { return in_force().faults; }
   /// What the runs inside a reservation hold of a meter.
   [[nodiscard]] const Gauge& gauge_inside(const std::string& reservation, const Meter& meter) const {
     return derived().inside[reservation].open_gauge(meter);
@@ -83,6 +83,10 @@ class State {
 
   /// To be called after any change to the site or to a node.
   void reconfigured();
+  /// Enough where a node has only come up or gone down.
+  void note_presence(const Machine& machine);
+  /// To be called after new readings of load.
+  void note_readings(bool are_sensed);
   /// Enters a run in the books of its nodes, or takes it out.
   void occupy(const Run& run, Time now);
   void vacate(const Run& run, Time now);
@@ -92,6 +96,8 @@ class State {
   NodeNames node_names;
   std::map<JobId, LiveJob> jobs;
   std::map<RunKey, Run> runs;
+  /// Each run under every agent that has, or had, a part of it.
+  std::set<std::pair<std::string, RunKey>> runs_by_agent;
   DemandPool demands;
   JobIndex job_index;
   Backlog backlog;
@@ -113,6 +119,8 @@ class State {
   /// Changes whenever a job that did not fit might now, and with every event.
   std::uint64_t loosenings = 0;
   std::uint64_t changes = 0;
+  /// The next tick finds out which runs the configuration suspends, so that a long script of changes does that once.
+  bool suspensions_are_stale = true;
   /// The start of the local day, and which of the week that is, from Monday.
   Time midnight{};
   std::uint32_t weekday = 0;
@@ -126,7 +134,7 @@ class State {
 
     Layout layout;
     Ledger ledger;
-    ReservationsInForce reservations;
+    std::optional<ReservationsInForce> reservations;
     ByName<Ledger> inside;
     std::map<RunKey, Entry> entries;
     std::vector<char> in_service;
@@ -134,6 +142,7 @@ class State {
 
   void enter_in_books(const Run& run) const;
   void build_derived() const;
+  [[nodiscard]] const ReservationsInForce& in_force() const;
   /// Built on demand, so that a long script of changes does not rebuild it for each.
   Derived& derived() const {
     if (!derived_) build_derived();

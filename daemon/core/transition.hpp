@@ -75,7 +75,6 @@ class Transition {
   void set_suspension(Run& run, bool Run::*cause, bool on);
   void update_suspension(Run& run);
   void update_suspensions(const Machine& machine);
-  void update_all_suspensions();
 
   void check(const event::Reconfigure& change) const;
   /// Deletes the jobs that are confined to reservations which are no more.

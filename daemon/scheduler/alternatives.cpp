@@ -41,20 +41,29 @@ bool mentions(const Demand& demand, const Chunk& chunk, const std::string& resou
   return found;
 }
 
-int preferences_met(const Layout& layout, const Request& request, std::uint32_t place) {
-  return static_cast<int>(std::ranges::count_if(
-      request.preferences, [&](const Condition& wish) { return layout.holds(wish, layout.instances[place]); }));
-}
+/// How many of a job's preferences each place meets.
+class Preferences {
+ public:
+  Preferences(PlaceFinder& finder, const Request& request) {
+    for (const Condition& wish : request.preferences) meeting_.push_back(finder.meeting(wish));
+  }
 
-Places in_order_of_preference(const Layout& layout, const Request& request, const boost::dynamic_bitset<>& suitable) {
-  Places places;
-  for (std::size_t place = suitable.find_first(); place < suitable.size(); place = suitable.find_next(place))
-    places.push_back(static_cast<std::uint32_t>(place));
-  if (!request.preferences.empty())
-    std::ranges::stable_sort(places, std::greater(),
-                             [&](std::uint32_t place) { return preferences_met(layout, request, place); });
-  return places;
-}
+  [[nodiscard]] int met_at(std::uint32_t place) const {
+    return static_cast<int>(std::ranges::count_if(meeting_, [&](const Bitmap& places) { return places[place]; }));
+  }
+
+  [[nodiscard]] Places in_order(const Bitmap& suitable) const {
+    Places places;
+    for (std::size_t place = suitable.find_first(); place < suitable.size(); place = suitable.find_next(place))
+      places.push_back(static_cast<std::uint32_t>(place));
+    if (!meeting_.empty())
+      std::ranges::stable_sort(places, std::greater(), [&](std::uint32_t place) { return met_at(place); });
+    return places;
+  }
+
+ private:
+  std::vector<Bitmap> meeting_;
+};
 
 bool names_hosts(const State& state, const Request& request) {
   return std::ranges::any_of(request.chunks, [&](const Chunk& chunk) {
@@ -79,8 +88,8 @@ SetChoice choice_in_force(const State& state, const Request& request) {
 
 class SetFinder {
  public:
-  SetFinder(const Layout& layout, const Demand& demand, Alternative whole)
-      : layout_(layout), demand_(demand), whole_(std::move(whole)) {}
+  SetFinder(const Layout& layout, const Demand& demand, const Preferences& preferences, Alternative whole)
+      : layout_(layout), demand_(demand), preferences_(preferences), whole_(std::move(whole)) {}
 
   Alternatives find(const SetChoice& in_force) {
     Alternatives found{.choice = in_force};
@@ -98,7 +107,7 @@ class SetFinder {
 
  private:
   [[nodiscard]] Alternative narrowed(const Alternative& from, const Filter& keep) const {
-    Alternative part{from.name, from.environment, from.spread, from.pieces_per_host};
+    Alternative part{from.name, from.environment, from.spread, from.pieces_per_host, {}, from.first_places};
     for (const Places& places : from.places) {
       std::ranges::copy_if(places, std::back_inserter(part.places.emplace_back()),
                            [&](std::uint32_t place) { return keep(layout_.instances[place]); });
@@ -141,8 +150,10 @@ class SetFinder {
     const std::size_t first = sets_.size();
     ByName<std::size_t> plain;
     for (const std::string& label : labels) {
-      if (layout_.is_only_a_property(label) && plain.emplace(label, sets_.size()).second) {
-        sets_.push_back({label, nullptr, whole_.spread, 1, std::vector<Places>(whole_.places.size())});
+      if (layout_.is_plain_label(label) && layout_.hosts_named(label).empty() &&
+          plain.emplace(label, sets_.size()).second) {
+        sets_.push_back(
+            {label, nullptr, whole_.spread, 1, std::vector<Places>(whole_.places.size()), whole_.first_places});
       } else {
         add(label, [&](const Instance& instance) { return layout_.host(instance).has_label(label); });
       }
@@ -209,8 +220,7 @@ class SetFinder {
     double own = 0;
     if (rank == SetChoice::Rank::fastest) own = -speed(slowest);
     if (rank == SetChoice::Rank::most_even) own = (speed(fastest) - speed(slowest)) / speed(fastest);
-    return {-preferences_met(layout_, demand_.request, places.front()), layout_.instances[places.front()].sequence,
-            own};
+    return {-preferences_.met_at(places.front()), layout_.instances[places.front()].sequence, own};
   }
 
   void rank(const SetChoice& choice) {
@@ -242,6 +252,7 @@ class SetFinder {
 
   const Layout& layout_;
   const Demand& demand_;
+  const Preferences& preferences_;
   Alternative whole_;
   std::vector<Alternative> sets_;
 };
@@ -281,7 +292,7 @@ bool offers(const Layout& layout, const Instance& instance, const ParallelEnviro
          find_named(layout.site().environments, environment.name) == nullptr;
 }
 
-HabitatFinder::HabitatFinder(const State& state) : state_(state), layout_(state.layout()) {}
+HabitatFinder::HabitatFinder(const State& state) : state_(state), layout_(state.layout()), places_(layout_) {}
 
 std::vector<bool> HabitatFinder::rights_of(const Demand& demand) const {
   const Site& site = state_.site;
@@ -293,35 +304,7 @@ std::vector<bool> HabitatFinder::rights_of(const Demand& demand) const {
   return rights;
 }
 
-HabitatFinder::Bitmap HabitatFinder::evaluate(const Condition& leaf) const {
-  Bitmap places(layout_.instances.size());
-  for (const Instance& instance : layout_.instances) places[layout_.index_of(instance)] = layout_.holds(leaf, instance);
-  return places;
-}
-
-HabitatFinder::Bitmap HabitatFinder::meeting(const Condition& condition) {
-  using Kind = Condition::Kind;
-  Bitmap places(layout_.instances.size());
-  const auto has_limit = [&](const Queue& queue) { return queue.maximum.contains(condition.name); };
-  if (condition.kind == Kind::within_limit && std::ranges::none_of(state_.site.queues, has_limit)) return ~places;
-  if (condition.kind == Kind::label && layout_.is_only_a_property(condition.name)) {
-    for (const std::uint32_t host : layout_.hosts_with(condition.name)) {
-      for (const std::uint32_t place : layout_.hosts[host].instances) places.set(place);
-    }
-    return places;
-  }
-  if (condition.kind > Kind::negation) {
-    const auto [leaf, is_new] = leaves_.try_emplace(condition);
-    return is_new ? leaf->second = evaluate(condition) : leaf->second;
-  }
-  if (condition.kind == Kind::all) places.set();
-  for (const Condition& operand : condition.operands)
-    condition.kind == Kind::all ? places &= meeting(operand) : places |= meeting(operand);
-  return condition.kind == Kind::negation ? ~places : places;
-}
-
-const HabitatFinder::Bitmap& HabitatFinder::admitting(const Demand& demand, const Chunk& chunk,
-                                                      const std::vector<bool>& rights) {
+const Bitmap& HabitatFinder::admitting(const Demand& demand, const Chunk& chunk, const std::vector<bool>& rights) {
   // Only what `exclusion` reads.
   const Request& request = demand.request;
   Demand key{.queue = demand.queue,
@@ -351,23 +334,19 @@ std::shared_ptr<Habitat> HabitatFinder::habitat_of(const Demand& demand, const s
   const Request& request = demand.request;
   std::vector<Bitmap> suitable;
   suitable.reserve(request.chunks.size());
-  for (const Chunk& chunk : request.chunks) suitable.push_back(meeting(chunk.where) & admitting(demand, chunk, rights));
+  for (const Chunk& chunk : request.chunks)
+    suitable.push_back(places_.meeting(chunk.where) & admitting(demand, chunk, rights));
   const Spread spread = request.spread_is_default && !state_.site.policy.exact_nodes ? Spread::fill : request.spread;
-  const auto [entry, is_new] = habitats_.try_emplace(
-      {std::move(suitable), choice_in_force(state_, request), spread, request.preferences, rights});
+  const auto [entry, is_new] = habitats_.try_emplace({std::move(suitable), choice_in_force(state_, request), spread,
+                                                      request.preferences, request.first_piece, rights});
   if (!is_new) return entry->second;
   Alternative whole{.spread = spread};
-  for (const Bitmap& places : std::get<0>(entry->first))
-    whole.places.push_back(in_order_of_preference(layout_, request, places));
-  return entry->second = std::make_shared<Habitat>(
-             Habitat{SetFinder(layout_, demand, std::move(whole)).find(std::get<SetChoice>(entry->first))});
-}
-
-bool HabitatFinder::readings_have_told() const {
-  return std::ranges::any_of(leaves_, [&](const auto& entry) {
-    const Condition& leaf = entry.first;
-    return leaf.kind == Condition::Kind::value && state_.measured.contains(leaf.name) && evaluate(leaf) != entry.second;
-  });
+  if (!request.first_piece.always())
+    whole.first_places = std::make_shared<Bitmap>(places_.meeting(request.first_piece));
+  const Preferences preferences(places_, request);
+  for (const Bitmap& places : std::get<0>(entry->first)) whole.places.push_back(preferences.in_order(places));
+  return entry->second = std::make_shared<Habitat>(Habitat{
+             SetFinder(layout_, demand, preferences, std::move(whole)).find(std::get<SetChoice>(entry->first))});
 }
 
 void HabitatFinder::sweep() {
@@ -375,8 +354,7 @@ void HabitatFinder::sweep() {
   if (habitats_.size() > most_kept / 10)
     std::erase_if(habitats_, [](const auto& entry) { return entry.second.use_count() == 1; });
   if (admissions_.size() > most_kept) admissions_.clear();
-  if (leaves_.size() > most_kept)
-    std::erase_if(leaves_, [&](const auto& entry) { return !state_.measured.contains(entry.first.name); });
+  places_.sweep(state_.measured);
 }
 
 }  // namespace oneq

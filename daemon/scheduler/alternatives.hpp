@@ -1,9 +1,8 @@
 // Where a class of jobs could go, whatever is running now. It changes only with the configuration.
 #pragma once
 
-#include <boost/dynamic_bitset.hpp>
-
 #include "daemon/core/state.hpp"
+#include "daemon/scheduler/place_finder.hpp"
 
 namespace oneq {
 
@@ -19,6 +18,8 @@ struct Alternative {
   std::uint32_t pieces_per_host = 1;
   /// For each chunk.
   std::vector<Places> places;
+  /// Where the first piece may go; null for anywhere.
+  std::shared_ptr<const Bitmap> first_places;
 };
 
 struct Alternatives {
@@ -38,7 +39,7 @@ struct Habitat {
   std::uint64_t open_in_pass = 0;
 };
 
-/// Works out habitats for one layout. Each condition is evaluated once, into a bitmap of places.
+/// Works out habitats for one layout.
 class HabitatFinder {
  public:
   explicit HabitatFinder(const State& state);
@@ -47,20 +48,17 @@ class HabitatFinder {
   [[nodiscard]] std::vector<bool> rights_of(const Demand& demand) const;
   std::shared_ptr<Habitat> habitat_of(const Demand& demand, const std::vector<bool>& rights);
   /// Whether a condition on something measured now comes out otherwise than when it was evaluated.
-  [[nodiscard]] bool readings_have_told() const;
+  [[nodiscard]] bool readings_have_told() const { return places_.is_outdated(state_.measured); }
   void sweep();
 
  private:
-  using Bitmap = boost::dynamic_bitset<>;
-  using Key = std::tuple<std::vector<Bitmap>, SetChoice, Spread, std::vector<Condition>, std::vector<bool>>;
+  using Key = std::tuple<std::vector<Bitmap>, SetChoice, Spread, std::vector<Condition>, Condition, std::vector<bool>>;
 
-  [[nodiscard]] Bitmap evaluate(const Condition& leaf) const;
-  Bitmap meeting(const Condition& condition);
   const Bitmap& admitting(const Demand& demand, const Chunk& chunk, const std::vector<bool>& rights);
 
   const State& state_;
   const Layout& layout_;
-  std::map<Condition, Bitmap> leaves_;
+  PlaceFinder places_;
   std::map<std::tuple<Demand, std::vector<bool>>, Bitmap> admissions_;
   std::map<Key, std::shared_ptr<Habitat>> habitats_;
 };

@@ -18,6 +18,7 @@ void narrow(const std::vector<Alternative>& from, const std::vector<bool>& open,
     part.environment = whole.environment;
     part.spread = whole.spread;
     part.pieces_per_host = whole.pieces_per_host;
+    part.first_places = whole.first_places;
     part.places.resize(whole.places.size());
     for (std::size_t chunk = 0; chunk < whole.places.size(); ++chunk) {
       part.places[chunk].clear();

@@ -71,8 +71,7 @@ class Draft {
   }
 
   [[nodiscard]] bool may_come_next(std::uint32_t chunk, std::uint32_t place) const {
-    return chunk != 0 || has_first_piece() ||
-           layout_.holds(given_.demand.request.first_piece, layout_.instances[place]);
+    return chunk != 0 || has_first_piece() || !alternative_.first_places || alternative_.first_places->test(place);
   }
 
   [[nodiscard]] const Gauge* exhausted() const { return exhausted_; }
@@ -244,7 +243,7 @@ class Spreader {
     const Request& request = given_.demand.request;
     const bool by_load =
         (site.order_by_load || site.policy.node_order == NodeOrder::least_busy) && request.preferences.empty();
-    if (!by_load && !given_.preempts && request.first_piece.always()) return;
+    if (!by_load && !given_.preempts && !alternative_.first_places) return;
     reordered_ = *places_;
     places_ = &reordered_;
     const auto load = [&](std::uint32_t place) {
@@ -255,9 +254,8 @@ class Spreader {
       if (by_load) std::ranges::stable_sort(places, {}, load);
       if (given_.preempts) put_youngest_victims_first(places);
     }
-    std::ranges::stable_partition(reordered_.front(), [&](std::uint32_t place) {
-      return layout_.holds(request.first_piece, layout_.instances[place]);
-    });
+    if (const auto& first = alternative_.first_places)
+      std::ranges::stable_partition(reordered_.front(), [&](std::uint32_t place) { return first->test(place); });
   }
 
   void put_youngest_victims_first(Places& places) const {

@@ -184,9 +184,9 @@ void Cluster::hear(const std::string& agent, const Message& message) {
 void Cluster::take_readings(const std::string& agent, const Readings& readings) {
   event::LoadReported report{state_->agents.at(agent)->nodes};
   for (const auto& [name, amount] : readings.load) report.load[name] = {amount};
-  const bool speaks_for_all = agent.empty() || is_listed_host(*state_, admin_hosts, agent);
   for (const auto& [host, values] : readings.sensed) {
-    if (speaks_for_all || same_host(host, agent)) report.sensed[host] = sge::sensed_values(state_->site, values);
+    if (agent.empty() || same_host(host, agent) || is_listed_host(*state_, admin_hosts, agent))
+      report.sensed[host] = sge::sensed_values(state_->site, values);
   }
   // What a sensor says of the server's machine holds for each node that it stands in for.
   if (auto own = report.sensed.extract(state_->site.server_name); own && agent.empty()) {
@@ -211,6 +211,7 @@ void Cluster::take_report(const std::string& agent, Report report) {
 void Cluster::schedule() {
   constexpr int starts_in_a_turn = 64;
   for (auto& [agent, report] : std::exchange(stillborn_, {})) take_report(agent, std::move(report));
+  if (state_->suspensions_are_stale) tick();
   if (!std::exchange(needs_scheduling_, false) || !stoppage_.empty()) return;
   const Time now = clock_();
   if (std::ranges::count(state_->site.queues, true, &Queue::routes) > 0) {
