@@ -11,22 +11,26 @@ namespace oneq {
 /// False if `change` refused; what it printed is then taken back.
 bool succeeds(Command& command, const std::function<void()>& change);
 
-/// Has the result of calling `change` on each item alone, for a `change` that is made whole or not at all. Where it
-/// refuses some items, their halves are tried in turn. `report` is told of each that is refused alone, and returns
-/// whether to go on.
+/// Has the result of calling `change` on each item alone, for a `change` that is made whole or not at all. `report` is
+/// told of each item that is refused alone, and returns whether to go on.
 template <class Item, class Change, class Report>
 bool in_batches(Command& command, std::span<const Item> items, const Change& change, const Report& report) {
-  if (items.size() > 1) {
-    const std::size_t half = items.size() / 2;
-    return succeeds(command, [&] { change(items); }) || (in_batches(command, items.first(half), change, report) &&
-                                                         in_batches(command, items.subspan(half), change, report));
+  // After a refusal the batches start from one item again, and double.
+  for (std::size_t size = items.size(); !items.empty();) {
+    const std::span<const Item> batch = items.first(std::min(size, items.size()));
+    if (batch.size() > 1 && !succeeds(command, [&] { change(batch); })) {
+      size = 1;
+      continue;
+    }
+    try {
+      if (batch.size() == 1) change(batch);
+      size *= 2;
+    } catch (const Refusal& refusal) {
+      if (!report(batch.front(), refusal)) return false;
+    }
+    items = items.subspan(batch.size());
   }
-  try {
-    if (!items.empty()) change(items);
-    return true;
-  } catch (const Refusal& refusal) {
-    return report(items.front(), refusal);
-  }
+  return true;
 }
 
 /// Gathers the tasks of arrays that a command names one by one.

@@ -70,6 +70,8 @@ bool Database::Copy::advance() {
   return true;
 }
 
+void Database::flush() { check(sqlite3_db_cacheflush(connection_.get())); }
+
 bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
 
 }  // namespace oneq

@@ -44,6 +44,8 @@ class Database {
   void run(const char* sql, std::initializer_list<Parameter> parameters = {},
            const std::function<void(const Row&)>& each_row = {});
   [[nodiscard]] bool in_transaction() const;
+  /// Writes what the open transaction has changed, without committing it.
+  void flush();
 
   /// Copies one database into another a few pages at a time. What is committed meanwhile is copied too.
   class Copy {

@@ -136,6 +136,16 @@ void Store::roll_back() {
   if (database_.in_transaction()) database_.run("ROLLBACK");
 }
 
+void Store::lengthen_log() {
+  try {
+    database_.script("BEGIN; REPLACE INTO facts VALUES ('padding', zeroblob(256 * 4096))");
+    database_.flush();
+  } catch (const StoreError&) {
+    // The disk is nearly full, and may still have room for commits.
+  }
+  roll_back();
+}
+
 std::string Store::blob(BlobId id) {
   std::optional<std::string> content;
   database_.run("SELECT content FROM blobs WHERE id = ?", {key(id)}, [&](const Row& row) { content = row.bytes(0); });

@@ -44,6 +44,8 @@ class Store {
   [[nodiscard]] std::uint64_t writes() const { return writes_; }
   void commit();
   void roll_back();
+  /// Makes the log as long as it will come to be, so that the first commits are as quick as later ones.
+  void lengthen_log();
   [[nodiscard]] Database& database() { return database_; }
 
   std::string blob(BlobId id);

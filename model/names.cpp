@@ -152,6 +152,11 @@ bool host_matches(const std::string& pattern, const std::string& host) {
 }
 
 std::vector<bool> set_members(Names& names, const Names& given, bool belong) {
+  if (given.size() == 1) {
+    const std::size_t before = names.size();
+    set_member(names, given[0], belong);
+    return {names.size() != before};
+  }
   std::unordered_set<std::string> members(names.begin(), names.end());
   std::vector<bool> changed;
   for (const std::string& name : given) {

@@ -148,6 +148,8 @@ struct Launch {
   Settings folders;
   /// For the agent's journal.
   std::string dossier;
+  /// It is not committed yet. Its spool files may be made, but nothing runs or is recorded before its `Proceed`.
+  bool is_provisional = false;
 };
 
 }  // namespace oneq

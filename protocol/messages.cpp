@@ -15,7 +15,8 @@ ONEQ_FIELDS(Method, signal, program)
 ONEQ_FIELDS(ProcessLimit, soft, hard)
 ONEQ_FIELDS(Launch, key, user, group, folder, environment, umask, program_umask, niceness, files, scratch,
             keep_undeliverable, before, main, after, limits, soft_limits, process_limits, before_suspension, suspend,
-            resume, terminate, termination, termination_at_limit, notice, codes, is_outpost, courier, folders, dossier)
+            resume, terminate, termination, termination_at_limit, notice, codes, is_outpost, courier, folders, dossier,
+            is_provisional)
 
 ONEQ_FIELDS(Submission, key, description, script, environment, is_retry, accepted)
 ONEQ_FIELDS(Invocation, version, command, arguments, dialect, sge_root_set, wants_advice, utc_offset, time_zone, folder,
@@ -45,6 +46,7 @@ ONEQ_FIELDS(StopRun, key, termination)
 ONEQ_FIELDS(SignalRun, key, signal, is_suspension)
 ONEQ_FIELDS(StartTask, key, program, most_on_host, refusal, source, confirmation)
 ONEQ_FIELDS(SignalTask, key, channel, signal)
+ONEQ_FIELDS(Proceed, key)
 ONEQ_FIELDS(Forget, key)
 ONEQ_FIELDS(Examination, channel, sent, users)
 ONEQ_FIELDS(SetLimits, key, limits)

@@ -254,6 +254,11 @@ struct Attach {
   std::uint64_t channel = 0;
 };
 
+/// A provisional launch is committed.
+struct Proceed {
+  RunKey key;
+};
+
 /// The run's end is committed.
 struct Forget {
   RunKey key;
@@ -270,7 +275,7 @@ struct Examination {
 using Message =
     std::variant<Invocation, Need, Output, Finished, Attached, Data, Received, Resized, Closed, Progress, Report, Hello,
                  Readings, Launch, StopRun, SignalRun, StartTask, Forget, Briefing, Accepted, SetLimits, JoinRequest,
-                 Dismissed, UsedElsewhere, Health, Attach, ShowFile, SignalTask, Examination>;
+                 Dismissed, UsedElsewhere, Health, Attach, ShowFile, SignalTask, Examination, Proceed>;
 
 /// For `std::visit` with a lambda for each alternative.
 template <class... Handlers>

@@ -68,7 +68,7 @@ void put_entries(Loading& loading, const std::vector<Entry>& entries,
   const auto apply = [&](const std::vector<Entry>& some) {
     if (!loading.is_lenient) return sge::reconfigure(command, [&](sge::Change& change) { put(change, some); });
     // Not applied where the file stands alone, since that would ask for all that it refers to.
-    sge::Change draft{command.state(), {.site = command.site()}};
+    sge::Change draft{command.state()};
     put(draft, some);
   };
   if (!is_refused([&] { apply(entries); })) return;

@@ -73,13 +73,15 @@ bool is_list(const AttributeTable<T>& table, const std::string& name) {
   return !is_refused([&] { row = &row_for(table, name); }) && row->shape == Attribute<T>::Shape::list;
 }
 
-/// Whether a line only edits the site, and finds its objects whatever the lines before it have made.
+/// Whether a line only edits the site or deletes nodes, and finds its objects whatever the lines before it have made.
 bool can_join_a_batch(const QmgrCommand& given) {
-  const bool names_its_objects =
-      (given.object == Object::queue || given.object == Object::resource) && !given.names.empty() &&
-      std::ranges::none_of(given.names, [](const std::string& name) { return contains(name, '@'); });
+  const bool names_its_objects = !given.names.empty() && std::ranges::none_of(given.names, [](const std::string& name) {
+    return contains(name, '@');
+  });
+  if (given.object == Object::node) return given.verb == Verb::erase && names_its_objects;
   return (given.verb == Verb::create || given.verb == Verb::set || given.verb == Verb::unset) &&
-         (given.object == Object::server || names_its_objects);
+         (given.object == Object::server ||
+          ((given.object == Object::queue || given.object == Object::resource) && names_its_objects));
 }
 
 /// One run of qmgr, which remembers what is active.
@@ -109,6 +111,7 @@ class Manager {
       lines = lines.subspan(count);
       change_objects(given, site, change);
     }
+    if (std::set(change.removed.begin(), change.removed.end()).size() < change.removed.size()) refuse("Unknown node");
     change.site = std::move(site.changed);
     command_.backend.apply(std::move(change));
     limits_set_.merge(limits_being_set_);

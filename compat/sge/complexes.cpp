@@ -231,15 +231,6 @@ Values parse_values(const Site& site, std::string_view text) {
   return values;
 }
 
-Values parse_capacities(Site& site, std::string_view text) {
-  Values values = parse_values(site, text);
-  for (const auto& [name, value] : values) {
-    if (name != counted::slots && find_resource(site, name) == nullptr)
-      site.resources.push_back(*find_complex(site, name));
-  }
-  return values;
-}
-
 std::string print_values(const Site& site, const Values& values) {
   Names items;
   for (const auto& [name, value] : values) {

@@ -19,9 +19,7 @@ const Resource* find_complex(const Site& site, std::string_view name);
 /// What `qconf -sc` lists.
 std::vector<Resource> all_complexes(const Site& site);
 
-/// `a=1,b=2G` as capacities. A stock resource that gets one becomes the site's own.
-Values parse_capacities(Site& site, std::string_view text);
-/// The same for thresholds, which define nothing.
+/// `a=1,b=2G`
 Values parse_values(const Site& site, std::string_view text);
 std::string print_values(const Site& site, const Values& values);
 

@@ -61,9 +61,17 @@ void requeue_jobs_in(Command& command, const std::vector<const Instance*>& insta
     modify_job(command, *command.state().find_job(key.job), {key.job, IndexSet::of(key.task)}, "r", forced);
 }
 
-/// All of a command's changes gather in `changed`, since each change of the site costs as much as it has hosts.
+/// All of a command's changes, since each change of the site costs as much as it has hosts.
+struct QueueChanges {
+  std::optional<Site> site;
+  /// Those of its lists of hosts that are to gain or lose some.
+  std::map<Names*, Names> hosts;
+};
+
+bool adds_hosts(const std::string& action) { return action == "d" || action == "s"; }
+
 void modify_queues(Command& command, const std::string& word, const std::string& action, bool forced,
-                   std::optional<Site>& changed) {
+                   QueueChanges& changes) {
   const Layout& layout = command.layout();
   const std::vector<const Instance*> instances = instances_matching(command.state(), word);
   if (instances.empty()) refuse("invalid queue \"{}\"", word);
@@ -76,8 +84,7 @@ void modify_queues(Command& command, const std::string& word, const std::string&
   static const Settings states{
       {"d", "disabled"}, {"e", "enabled"}, {"s", "suspended"}, {"us", "unsuspended"}, {"c", "no error"}};
   const bool about_suspension = action.ends_with('s');
-  const bool on = action == "d" || action == "s";
-  Site& site = changed ? *changed : changed.emplace(command.site());
+  Site& site = changes.site ? *changes.site : changes.site.emplace(command.site());
   for (const Instance* instance : instances) {
     const std::string name = instance_name(layout, *instance);
     Queue& queue = *find_named(site.queues, instance->queue->name);
@@ -85,13 +92,12 @@ void modify_queues(Command& command, const std::string& word, const std::string&
     const bool revived = action == "e" && !(queue.started.value_or(false) && queue.enabled.value_or(false));
     const std::string& host = layout.host(*instance).node().name;
     const bool was_on = about_suspension ? instance->suspended : instance->disabled;
-    if (action == "c" ? queue.failed_hosts.erase(host) == 0 : !revived && was_on == on) {
+    if (action == "c" ? queue.failed_hosts.erase(host) == 0 : !revived && was_on == adds_hosts(action)) {
       command.out("Queue instance \"{}\" is already in the specified state: {}\n", name, states.at(action));
       continue;
     }
     if (revived) queue.started = queue.enabled = true;
-    Names& hosts = about_suspension ? queue.suspended_hosts : queue.disabled_hosts;
-    if (action != "c") set_member(hosts, host, on);
+    if (action != "c") changes.hosts[about_suspension ? &queue.suspended_hosts : &queue.disabled_hosts].push_back(host);
     command.out("{} changed state of \"{}\" ({})\n", command.who(), name, states.at(action));
   }
 }
@@ -149,16 +155,17 @@ void qmod(Command& command, const Options& options) {
     refuse(Refusal::Kind::usage, "qmod takes one option, and the jobs or queues it is for");
   const std::string& flag = flags[0];
   const std::string action = flag.ends_with('j') || flag.ends_with('q') ? flag.substr(0, flag.size() - 1) : flag;
-  std::optional<Site> changed;
+  QueueChanges changes;
   for_each_word(command, listed_operands(options), [&](const std::string& word) {
     const bool for_job =
         flag.ends_with('j') || (!flag.ends_with('q') && flag != "d" && flag != "e" && is_number(word.substr(0, 1)));
-    if (!for_job) return modify_queues(command, word, action, forced, changed);
+    if (!for_job) return modify_queues(command, word, action, forced, changes);
     for_each_selected(command, {.operands = {word}}, [&](const Job& job, const Selection& selection) {
       modify_job(command, job, selection, action, forced);
     });
   });
-  if (changed) command.backend.apply(event::Reconfigure{.site = std::move(changed)});
+  for (const auto& [list, hosts] : changes.hosts) set_members(*list, hosts, adds_hosts(action));
+  if (changes.site) command.backend.apply(event::Reconfigure{.site = std::move(changes.site)});
 }
 
 }  // namespace oneq::sge

@@ -35,7 +35,7 @@ const Fields<Node>& host_fields() {
          return print_values(state.site, values);
        },
        [](Node& node, Change& change, const std::string& text) {
-         node.resources = parse_capacities(change.site(), text);
+         node.resources = parse_capacities(change, text);
          if (node.name == "global") return;
          // The option keeps the count that the node had before, to go back to.
          const auto before = node.options.extract(std::string(slots_are_stated));

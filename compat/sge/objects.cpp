@@ -2,6 +2,7 @@
 
 #include "compat/hosts.hpp"
 #include "compat/resources.hpp"
+#include "compat/sge/complexes.hpp"
 #include "compat/sge/fields.hpp"
 #include "parsers/nodes_file.hpp"
 
@@ -112,6 +113,15 @@ Field<UserRecord> default_project() {
 }
 
 }  // namespace
+
+Values parse_capacities(Change& change, std::string_view text) {
+  Values values = parse_values(change.site_so_far(), text);
+  for (const auto& [name, value] : values) {
+    if (name != counted::slots && find_resource(change.site_so_far(), name) == nullptr)
+      change.site().resources.push_back(*find_complex(change.site_so_far(), name));
+  }
+  return values;
+}
 
 std::string list_text(const Names& names, std::string_view separator) {
   return names.empty() ? "NONE" : join(names, separator);

@@ -18,12 +18,14 @@ struct KeyFacts {
   bool per_host = false;
 };
 
-/// A change in the making. `site` is always set.
+/// A change in the making.
 struct Change {
   const State& state;
   event::Reconfigure event;
 
-  [[nodiscard]] Site& site() { return event.site.value(); }
+  /// For changing. A change to hosts alone does without this copy.
+  [[nodiscard]] Site& site() { return event.site ? *event.site : event.site.emplace(state.site); }
+  [[nodiscard]] const Site& site_so_far() const { return event.site ? *event.site : state.site; }
 };
 
 struct ObjectKind {
@@ -52,6 +54,8 @@ struct ObjectKind {
 const std::vector<ObjectKind>& object_kinds();
 ObjectKind execution_hosts();
 
+/// As `parse_values`; a stock resource that is given a capacity becomes one of the site's own.
+Values parse_capacities(Change& change, std::string_view text);
 std::string list_text(const Names& names, std::string_view separator = " ");
 /// Hosts under their nodes' own names, and groups as they are.
 Names host_list(const State& state, std::string_view text);

@@ -61,10 +61,12 @@ void reset_new_instances(Change& change) {
 
 void reconfigure(Command& command, const std::function<void(Change&)>& make) {
   command.require_manager();
-  Change change{command.state(), {.site = command.site()}};
+  Change change{command.state()};
   make(change);
-  reset_new_instances(change);
-  change.site().ranking = derive_ranking(change.site());
+  if (change.event.site) {
+    reset_new_instances(change);
+    change.site().ranking = derive_ranking(change.site());
+  }
   command.backend.apply(std::move(change.event));
 }
 

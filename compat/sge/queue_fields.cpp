@@ -8,7 +8,7 @@ namespace {
 template <class T>
 Field<Queue> per_host(std::string_view key, Shape shape, std::function<PerHost<T>&(Queue&)> setting,
                       std::function<std::string(const T&, const Site&)> print,
-                      std::function<T(const std::string&, Site&)> parse) {
+                      std::function<T(const std::string&, Change&)> parse) {
   return {key,
           {shape, true},
           [=](const Queue& queue, const State& state) {
@@ -22,11 +22,11 @@ Field<Queue> per_host(std::string_view key, Shape shape, std::function<PerHost<T
           [=](Queue& queue, Change& change, const std::string& text) {
             const Overridden given = parse_overridden(text);
             if (given.value.empty()) refuse("there must be a value for all hosts before those in brackets");
-            PerHost<T> values{parse(given.value, change.site())};
+            PerHost<T> values{parse(given.value, change)};
             for (const auto& [where, value] : given.overrides) {
               if (where.starts_with('@') && find_named(change.site().host_groups, where) == nullptr)
                 refuse("there is no host group {}", where);
-              if (!values.overrides.emplace(one_host(change.state, where), parse(value, change.site())).second)
+              if (!values.overrides.emplace(one_host(change.state, where), parse(value, change)).second)
                 refuse("there is more than one value for {}", where);
             }
             setting(queue) = std::move(values);
@@ -42,7 +42,7 @@ template <PerHost<Names> Queue::*Member>
 Field<Queue> names(std::string_view key) {
   return per_host<Names>(
       key, Shape::list, member<Member>, [](const Names& list, const Site& /*site*/) { return list_text(list); },
-      [](const std::string& text, Site& /*site*/) { return parse_name_list(text); });
+      [](const std::string& text, Change& /*change*/) { return parse_name_list(text); });
 }
 
 using Check = std::function<std::string(const std::string&)>;
@@ -52,7 +52,7 @@ Field<Queue> option(std::string_view key, std::string usual, Check tidy = as_wri
   return per_host<std::string>(
       key, shape, [key](Queue& queue) -> PerHost<std::string>& { return queue.options[std::string(key)]; },
       [usual = std::move(usual)](const std::string& text, const Site& /*site*/) { return text.empty() ? usual : text; },
-      [tidy = std::move(tidy)](const std::string& text, Site& /*site*/) { return tidy(text); });
+      [tidy = std::move(tidy)](const std::string& text, Change& /*change*/) { return tidy(text); });
 }
 
 Check one_of(Names words) {
@@ -84,7 +84,7 @@ Field<Queue> limit(std::string_view key) {
       [type](const Limit& most, const Site& /*site*/) {
         return most ? print_value(*most, type, Notation::grid) : "INFINITY";
       },
-      [type](const std::string& text, Site& /*site*/) {
+      [type](const std::string& text, Change& /*change*/) {
         return upper(text) == "INFINITY" ? Limit() : parse_value(text, type, Notation::grid);
       });
 }
@@ -95,7 +95,7 @@ Field<Queue> slots() {
   Field<Queue> field = per_host<Count>(
       "slots", Shape::word, member<&Queue::slots>,
       [](const Count& count, const Site& /*site*/) { return std::to_string(count.value_or(1)); },
-      [](const std::string& text, Site& /*site*/) { return parse_count(text); });
+      [](const std::string& text, Change& /*change*/) { return parse_count(text); });
   field.print = [print = field.print](Queue queue, const State& state) {
     if (queue.slots.value) return print(queue, state);
     const Layout& layout = state.layout();
@@ -134,7 +134,7 @@ Field<Queue> queue_type() {
   return field;
 }
 
-Amounts parse_subordinates(const std::string& text, Site& /*site*/) {
+Amounts parse_subordinates(const std::string& text, Change& /*change*/) {
   if (contains(text, '(')) refuse("slotwise subordination is not supported; write queue=slots");
   Amounts subordinates;
   for (const std::string& item : parse_name_list(text)) {
@@ -169,9 +169,9 @@ const Fields<Queue>& queue_fields() {
         per_host<std::uint32_t>(
             "seq_no", Shape::word, member<&Queue::sequence>,
             [](std::uint32_t number, const Site& /*site*/) { return std::to_string(number); },
-            [](const std::string& text, Site& /*site*/) { return parse_count(text); }),
+            [](const std::string& text, Change& /*change*/) { return parse_count(text); }),
         per_host<Values>("load_thresholds", Shape::pairs, member<&Queue::load_thresholds>, values_text,
-                         [](const std::string& text, Site& site) { return parse_values(site, text); }),
+                         [](const std::string& text, Change& change) { return parse_values(change.site(), text); }),
         option("suspend_thresholds", "NONE", none),
         option("nsuspend", "1", a_count),
         option("suspend_interval", "00:05:00", a_time),
@@ -201,13 +201,13 @@ const Fields<Queue>& queue_fields() {
         per_host<Amounts>("subordinate_list", Shape::pairs, member<&Queue::subordinates>, print_subordinates,
                           parse_subordinates),
         per_host<Values>("complex_values", Shape::pairs, member<&Queue::resources>, values_text,
-                         [](const std::string& text, Site& site) { return parse_capacities(site, text); }),
+                         [](const std::string& text, Change& change) { return parse_capacities(change, text); }),
         names<&Queue::projects>("projects"),
         names<&Queue::denied_projects>("xprojects"),
         per_host<std::string>(
             "calendar", Shape::word, member<&Queue::calendar>,
             [](const std::string& name, const Site& /*site*/) { return name.empty() ? "NONE" : name; },
-            [](const std::string& text, Site& /*site*/) { return upper(text) == "NONE" ? "" : text; }),
+            [](const std::string& text, Change& /*change*/) { return upper(text) == "NONE" ? "" : text; }),
         option("initial_state", "default", one_of({"default", "enabled", "disabled"}))};
     for (const std::string_view key : limit_names) all.push_back(limit(key));
     return all;

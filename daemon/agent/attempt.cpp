@@ -59,11 +59,17 @@ Attempt::Attempt(Launch launch, const Home& home, Supervision& supervision)
       workspace_(launch_, home),
       channels_(workspace_, supervision.agent()),
       watch_(launch_),
-      report_{launch_.key} {}
+      report_{launch_.key} {
+  try {
+    workspace_.prepare();
+  } catch (const std::runtime_error&) {
+    unprepared_ = std::current_exception();
+  }
+}
 
 Report Attempt::run() {
   try {
-    workspace_.prepare();
+    if (unprepared_) std::rethrow_exception(unprepared_);
     divert_unshared_output();
     const bool may_begin = run_steps_before();
     if (may_begin && launch_.is_outpost) stand_by();

@@ -21,6 +21,7 @@ class Supervision {
 /// One run, from its first step to its last.
 class Attempt {
  public:
+  /// Makes the workspace, and runs nothing.
   Attempt(Launch launch, const Home& home, Supervision& supervision);
 
   /// Returns once none of the job's processes is left.
@@ -79,6 +80,8 @@ class Attempt {
   Channels channels_;
   UsageWatch watch_;
   Report report_;
+  /// Why the workspace could not be made.
+  std::exception_ptr unprepared_;
   /// The process that the attempt is waiting for, and how it ended.
   pid_t awaited_ = 0;
   std::optional<Outcome> awaited_outcome_;

@@ -78,14 +78,23 @@ class Supervisor final : public Supervision {
   void supervise(Launch launch) {
     progress_ = {launch.key};
     Report report{.key = launch.key, .ended = current_time()};
+    const bool is_provisional = launch.is_provisional;
+    attempt_.emplace(std::move(launch), home_, *this);
+    if (is_provisional && !await_commit()) return attempt_.reset();
     if (write_record(progress_)) {
-      report = attempt_.emplace(std::move(launch), home_, *this).run();
-      attempt_.reset();
+      report = attempt_->run();
     } else {
       report.outcome = {.cause = Outcome::Cause::node_failed, .message = "the node's disk: " + error_text(errno)};
     }
+    attempt_.reset();
     write_record(report);
     agent_.send(report);
+  }
+
+  /// If the agent goes first, no trace of the run is left, and a server that has committed it launches it again.
+  bool await_commit() {
+    std::optional<Message> word = agent_.receive();
+    return word && std::holds_alternative<Proceed>(*word);
   }
 
   bool pass_on_messages() {

@@ -62,6 +62,7 @@ void Supervisors::adopt() {
     std::optional<Message> word = socket ? receive_one(socket) : std::nullopt;
     if (word) {
       connect(number, std::move(socket));
+      supervisors_.at(number).is_adopted = true;
     } else if (word = files.read_record(); word && std::holds_alternative<Progress>(*word)) {
       word = rebooted ? std::nullopt : std::optional<Message>(orphaned(number, std::get<Progress>(*word)));
     }
@@ -97,20 +98,20 @@ void Supervisors::repeat_news() const {
 }
 
 void Supervisors::take(Message order) {
-  std::visit(
-      Overloaded{[&](Launch& launch) { queue(std::move(launch)); }, [&](const Forget& done) { forget(done.key); },
-                 [&](const Attach& attach) { open_channel(attach.key, attach.channel, order); },
-                 [&](const StartTask& task) {
-                   const std::uint64_t channel = task.program.channel.value_or(0);
-                   if (!open_channel(task.key, channel, order)) tell_server_(job_has_ended(channel));
-                 },
-                 [&](const auto& other) {
-                   const std::uint32_t* number = nullptr;
-                   if constexpr (requires { other.channel; }) number = find_in(channels_, other.channel);
-                   if constexpr (requires { other.key.job; }) number = supervisor_of(other.key);
-                   if (number != nullptr) to_supervisor(*number, order);
-                 }},
-      order);
+  std::visit(Overloaded{[&](Launch& launch) { queue(std::move(launch)); },
+                        [&](const Forget& done) { forget(done.key); }, [&](const Proceed& go) { proceed(go); },
+                        [&](const Attach& attach) { open_channel(attach.key, attach.channel, order); },
+                        [&](const StartTask& task) {
+                          const std::uint64_t channel = task.program.channel.value_or(0);
+                          if (!open_channel(task.key, channel, order)) tell_server_(job_has_ended(channel));
+                        },
+                        [&](const auto& other) {
+                          const std::uint32_t* number = nullptr;
+                          if constexpr (requires { other.channel; }) number = find_in(channels_, other.channel);
+                          if constexpr (requires { other.key.job; }) number = supervisor_of(other.key);
+                          if (number != nullptr) to_supervisor(*number, order);
+                        }},
+             order);
 }
 
 /// A run that is given an order cannot wait for its turn any longer.
@@ -144,6 +145,11 @@ void Supervisors::queue(Launch launch) {
   queued_.emplace(key, std::move(launch));
   if (at_once) return start(key);
   turns_.push_back(key);
+}
+
+void Supervisors::proceed(const Proceed& order) {
+  if (Launch* waiting = find_in(queued_, order.key)) waiting->is_provisional = false;
+  if (const std::uint32_t* number = find_in(runs_, order.key)) to_supervisor(*number, order);
 }
 
 void Supervisors::start_queued(std::size_t count) {
@@ -218,7 +224,7 @@ void Supervisors::forget(const RunKey& key) {
   const std::uint32_t number = runs_.extract(entry).mapped();
   Supervisor& supervisor = supervisors_.at(number);
   supervisor.key.reset();
-  if (!supervisor.connection) return remove(number);
+  if (!supervisor.connection || supervisor.is_adopted) return remove(number);
   idle_.push_back(number);
   if (!queued_.empty()) start_queued(1);
   if (idle_.size() > 1) retirement_.fire_within(idle_lifetime);

@@ -30,6 +30,8 @@ class Supervisors {
     std::optional<RunKey> key;
     /// The latest `Progress`, or the `Report`.
     std::optional<Message> news;
+    /// It may be of an earlier version, and so gets no further run.
+    bool is_adopted = false;
 
     [[nodiscard]] bool has_ended() const { return news && std::holds_alternative<Report>(*news); }
   };
@@ -41,6 +43,7 @@ class Supervisors {
   const std::uint32_t* supervisor_of(const RunKey& key);
 
   void queue(Launch launch);
+  void proceed(const Proceed& order);
   void start_queued(std::size_t count);
   void start(const RunKey& key);
   /// False if the run is not going on here.

@@ -47,7 +47,7 @@ void Transition::on(event::Reconfigure& change) {
   if (change.site) state_.site = std::move(*change.site);
   if (change.next_job) state_.next_job = *change.next_job;
   effects_.site_changed = effects_.site_changed || change.site || change.next_job;
-  for (const NodeId id : change.removed) remove_node(id);
+  remove_nodes(change.removed);
   for (Node& node : change.nodes) put_node(std::move(node));
   state_.suspensions_are_stale = true;
   end_reservations(ended);
@@ -90,20 +90,23 @@ void Transition::put_node(Node node) {
   attach(machine);
 }
 
-void Transition::remove_node(NodeId id) {
-  Machine& machine = state_.machines.at(id);
-  if (machine.node.leaving && !machine.runs.empty()) return;
-  machine.node.leaving = true;
-  effects_.nodes.insert(id);
-  if (!machine.runs.empty()) return;
-  if (HostGroup* everyone = find_named(state_.site.host_groups, all_hosts_group)) {
-    std::erase(everyone->members, machine.node.name);
+void Transition::remove_nodes(const std::vector<NodeId>& ids) {
+  Names gone;
+  for (const NodeId id : ids) {
+    Machine* machine = find_in(state_.machines, id);
+    if (machine == nullptr || (machine->node.leaving && !machine->runs.empty())) continue;
+    machine->node.leaving = true;
+    effects_.nodes.insert(id);
+    if (!machine->runs.empty()) continue;
+    state_.reconfigured();
+    state_.node_names.remove(gone.emplace_back(machine->node.name));
+    state_.machines.erase(id);
+  }
+  if (HostGroup* everyone = gone.empty() ? nullptr : find_named(state_.site.host_groups, all_hosts_group)) {
+    set_members(everyone->members, gone, false);
     effects_.site_changed = true;
   }
-  state_.reconfigured();
-  effects_.removed_nodes.push_back(machine.node.name);
-  state_.node_names.remove(machine.node.name);
-  state_.machines.erase(id);
+  std::ranges::move(gone, std::back_inserter(effects_.removed_nodes));
 }
 
 }  // namespace oneq

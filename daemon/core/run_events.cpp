@@ -192,7 +192,7 @@ void Transition::end(Run& run, Time at, Sequel sequel) {
     const Machine* machine = find_in(state_.machines, share.node);
     if (machine == nullptr) continue;
     update_suspensions(*machine);
-    if (machine->node.leaving) remove_node(share.node);
+    if (machine->node.leaving) remove_nodes({share.node});
   }
 }
 

@@ -81,8 +81,8 @@ class Transition {
   void end_reservations(const Names& ended);
   void expire_reservations();
   void put_node(Node node);
-  /// Takes a node out now if it is idle, and otherwise when it becomes so.
-  void remove_node(NodeId id);
+  /// Takes each node out now if it is idle, and otherwise when it becomes so.
+  void remove_nodes(const std::vector<NodeId>& ids);
 
   void attach(Machine& machine);
   [[nodiscard]] std::vector<RunKey> runs_active_on(const std::string& agent) const;

@@ -20,6 +20,7 @@ class Agents {
   void brief_all();
   /// For after a commit. Orders that find no agent are not lost: they are worked out again when it next reports.
   void send(const Cluster::Outbox& outbox);
+  void send_to_own(std::string frames) { links_.at("").connection->send_frames(std::move(frames)); }
   /// Drops every link, so that the agents tell the server everything afresh.
   void drop_all();
 

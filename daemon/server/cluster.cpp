@@ -113,7 +113,10 @@ void Cluster::launch(const Order& given, const Job& job, const Run& run) {
     // The server's own machine would be lost with the server.
     if (!run.agent().empty() && !given.agent.empty())
       launch.dossier = seal(identity(), encode(Dossier{job, run, store_.description(job.id)}));
-    order(given.agent, std::move(launch));
+    launch.is_provisional = send_ahead && given.agent.empty() && outbox_.ahead.empty();
+    if (!launch.is_provisional) return order(given.agent, std::move(launch));
+    outbox_.ahead = frame(std::move(launch));
+    order(given.agent, Proceed{run.key});
   } catch (const Refusal& refusal) {
     const Outcome outcome{.cause = Outcome::Cause::not_started, .message = refusal.what()};
     if (given.kind == Order::Kind::launch)
@@ -152,6 +155,7 @@ void Cluster::join(const std::string& agent, const std::string& address, Hello h
 void Cluster::leave(const std::string& agent) {
   // They were meant for what the agent knew on that link.
   outbox_.orders.erase(agent);
+  if (agent.empty()) outbox_.ahead.clear();
   if (state_->agents.contains(agent)) departures_[agent] = std::chrono::steady_clock::now();
   apply(event::AgentLeft{agent});
 }
@@ -284,6 +288,7 @@ Cluster::Outbox Cluster::commit() {
   }
   if (std::exchange(site_unsaved_, false)) store_.put(state_->site, state_->next_job);
   if (!outbox_.paperwork.records.empty()) store_.put_fact(stored::last_records, encode(outbox_.paperwork.records));
+  if (!outbox_.ahead.empty()) send_ahead(std::exchange(outbox_.ahead, {}));
   store_.commit();
   return {std::exchange(outbox_.orders, {}), std::exchange(outbox_.dismissals, {}),
           std::exchange(outbox_.paperwork, {})};

@@ -14,6 +14,8 @@ class Cluster final : public Backend {
     ByName<Dismissed> dismissals;
     Paperwork paperwork;
     std::set<JobId> changed_jobs;
+    /// The frame of a provisional launch.
+    std::string ahead;
   };
 
   /// `fresh` is the site if the database is new.
@@ -64,6 +66,8 @@ class Cluster final : public Backend {
   Settings last_records();
 
   std::function<std::optional<std::string>(const Demand&)> supply;
+  /// Gives the server's own agent a frame while the commit is under way. That agent ends with its link.
+  std::function<void(std::string)> send_ahead;
   /// By file.
   ByName<Names> file_problems;
   bool nodes_changed = false;

@@ -36,7 +36,9 @@ class Server {
           clock_set_for_.reset();
           turn([&] { cluster_.tick(); });
         }) {
+    cluster_.store().lengthen_log();
     cluster_.supply = [this](const Demand& demand) { return providers_.supply_for(demand); };
+    cluster_.send_ahead = [this](std::string frames) { agents_.send_to_own(std::move(frames)); };
     adopt(options);
     files_.start();
     if (options.nodes_file) {
