@@ -12,12 +12,17 @@ bool succeeds(Command& command, const std::function<void()>& change) {
 
 void TaskBatch::add(const Job& job, const IndexSet& tasks, bool is_whole) {
   if (is_whole) return change_(job.id, IndexSet(tasks));
-  std::ranges::copy(tasks.ranges, std::back_inserter(gathered_[job.id]));
+  gathered_[job.id] |= tasks;
+}
+
+IndexSet TaskBatch::new_among(JobId id, const IndexSet& tasks) const {
+  const IndexSet* gathered = find_in(gathered_, id);
+  return gathered != nullptr ? tasks - *gathered : tasks;
 }
 
 void TaskBatch::finish() {
-  for (auto& [id, ranges] : std::exchange(gathered_, {})) {
-    if (state_.jobs.contains(id)) change_(id, IndexSet::from(std::move(ranges)));
+  for (const auto& [id, tasks] : std::exchange(gathered_, {})) {
+    if (state_.jobs.contains(id)) change_(id, tasks);
   }
 }
 

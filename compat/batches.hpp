@@ -42,12 +42,14 @@ class TaskBatch {
 
   /// A job that is named whole is changed at once.
   void add(const Job& job, const IndexSet& tasks, bool is_whole);
+  /// Those of some tasks that have not been added yet.
+  [[nodiscard]] IndexSet new_among(JobId id, const IndexSet& tasks) const;
   void finish();
 
  private:
   const State& state_;
   Change change_;
-  std::map<JobId, std::vector<IndexRange>> gathered_;
+  std::map<JobId, IndexSet> gathered_;
 };
 
 }  // namespace oneq

@@ -19,7 +19,7 @@ void put(std::string& text, const mpack_token_t& token) {
   char* end = block.data();
   std::size_t room = block.size();
   mpack_write(&state, &end, &room, &token);
-  text.append(block.data(), end);
+  text.append(block.data(), block.size() - room);
 }
 
 mpack_token_t take(std::string_view& rest) {

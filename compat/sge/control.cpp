@@ -112,7 +112,10 @@ void qdel(Command& command, const Options& options) {
   });
   for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
     const std::string& user = command.caller.name;
-    const IndexSet tasks = tasks_of(job, selection);
+    const IndexSet named = tasks_of(job, selection);
+    const IndexSet tasks = batch.new_among(job.id, named);
+    if (tasks.empty())
+      return report_missing(command, fmt::format("{}.{}", number(job.id), job.index_of(named.front())), {});
     for (const Index task : (tasks & job.running).elements()) {
       if (forced) {
         command.out("warning: {} forced the deletion of {}\n", user, task_name(job, task));

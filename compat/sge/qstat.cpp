@@ -54,8 +54,8 @@ class Listing {
   /// With `-g d`, only these of its tasks.
   void print_waiting(Command& command, const Job& job, const std::optional<IndexSet>& tasks = {}) {
     if (!matches_any(users_, job.demand->owner) || (narrowed_ && !could_go_there(command, job))) return;
-    for (const Row& row : job.ended ? std::vector<Row>{{job, "z", job.tasks()}} : waiting_rows(command.state(), job)) {
-      if (!is_wanted(command, row)) continue;
+    for (Row& row : job.ended ? std::vector<Row>{{job, "z", job.tasks()}} : waiting_rows(command.state(), job)) {
+      if (!narrow_to_wanted(command, row)) continue;
       if (full_ && !style_.xml && !std::exchange(has_banner_, true)) {
         command.out("\n{0:#<76}\n{1}{1}{1}{1}{1}\n{0:#<76}\n", "", " - PENDING JOBS");
       }
@@ -88,29 +88,36 @@ class Listing {
            });
   }
 
-  static bool is_held(const Command& command, const Row& row, char kind) {
+  static IndexSet held_tasks(const Command& command, const Row& row, char kind) {
     const Job& job = row.job;
-    if (const std::size_t by = std::string_view("uos").find(kind); by != std::string_view::npos)
-      return job.has_hold(static_cast<Hold>(by), row.tasks.front());
-    if (kind == 'j') return awaits_jobs(command.state(), job);
-    if (kind == 'd') return !predecessors(command.state(), job, Dependency::On::same_task).empty();
-    return kind == 'a' ? job.outline.not_before > command.now : contains(row.state, 'h');
+    if (const std::size_t by = std::string_view("uos").find(kind); by != std::string_view::npos) {
+      const IndexSet* held = find_in(job.holds, static_cast<Hold>(by));
+      return held != nullptr ? *held & row.tasks : IndexSet{};
+    }
+    bool is_held = kind == 'a' ? job.outline.not_before > command.now : contains(row.state, 'h');
+    if (kind == 'j') is_held = awaits_jobs(command.state(), job);
+    if (kind == 'd') is_held = !predecessors(command.state(), job, Dependency::On::same_task).empty();
+    return is_held ? row.tasks : IndexSet{};
   }
 
-  /// `-s` is letters for states, of which `h` takes a further one for the kind of hold.
-  [[nodiscard]] bool is_wanted(const Command& command, const Row& row) const {
+  /// Leaves the tasks that `-s` asks for, if any. That is letters for states, of which `h` takes a further one for the
+  /// kind of hold.
+  bool narrow_to_wanted(const Command& command, Row& row) const {
     const Job& job = row.job;
     char own = job.ended ? 'z' : 'p';
     if (row.run != nullptr) own = row.run->suspended() ? 's' : 'r';
+    IndexSet held;
     for (std::size_t at = 0; at < states_.size(); ++at) {
       const char letter = states_[at];
       const char kind =
           letter == 'h' && at + 1 < states_.size() && contains(std::string_view("uosdja"), states_[at + 1])
               ? states_[++at]
               : ' ';
-      if (letter == 'a' || letter == own || (letter == 'h' && !job.ended && is_held(command, row, kind))) return true;
+      if (letter == 'a' || letter == own) return true;
+      if (letter == 'h' && !job.ended) held |= held_tasks(command, row, kind);
     }
-    return false;
+    row.tasks = std::move(held);
+    return !row.tasks.empty();
   }
 
   void print(Command& command, const Row& row) {
@@ -119,8 +126,8 @@ class Listing {
   }
 
   void print_if_wanted(Command& command, const Run& run, const Share* share) {
-    const Row row = running_row(command.state(), run, share);
-    if (command.may_see(row.job) && matches_any(users_, row.job.demand->owner) && is_wanted(command, row))
+    Row row = running_row(command.state(), run, share);
+    if (command.may_see(row.job) && matches_any(users_, row.job.demand->owner) && narrow_to_wanted(command, row))
       print(command, row);
   }
 

@@ -18,13 +18,13 @@ std::vector<Selection> within(const State& state, const std::vector<Selection>& 
   return kept;
 }
 
+}  // namespace
+
 void report_missing(Command& command, const std::string& word, const Names& users) {
   command.status = 1;
   if (is_number(word.substr(0, 1))) return command.out("denied: job \"{}\" does not exist\n", word);
   command.out("The job {} of user(s) {} does not exist\n", word, join(users, ","));
 }
-
-}  // namespace
 
 Names listed_operands(const Options& options) { return split(join(options.operands, ","), ", "); }
 

@@ -18,6 +18,9 @@ struct Selection {
 /// The live jobs that a word names: `7`, `7.2-4`, a name or a pattern. Names reach only `users`' jobs.
 std::vector<Selection> select_jobs(const Command& command, const std::string& word, const Names& users);
 
+/// Says that a word names no job, and fails the command.
+void report_missing(Command& command, const std::string& word, const Names& users);
+
 /// `-u` with `$user` filled in, or the caller.
 Names users_named(const Command& command, const Options& options);
 

@@ -15,7 +15,11 @@ TEST_CASE("index sets behave like plain sets") {
     std::set<Index> plain;
     for (int step = 0; step < 30; ++step) {
       const Index first = dice.between(0, 40);
-      const IndexSet other = IndexSet::from({{first, first + dice.between(0, 6)}, {45, 45 + dice.between(0, 2)}});
+      const Index second = dice.chance(0.5) ? first : dice.between(0, 45);
+      const IndexSet other =
+          IndexSet::from({{first, first + dice.between(0, 6)}, {second, second + dice.between(0, 2)}});
+      REQUIRE((set & other) == set - (set - other));
+      REQUIRE((other & set) == (set & other));
       const bool adds = dice.chance(0.6);
       set = adds ? set | other : set - other;
       for (const Index index : other.elements()) {
