@@ -6,8 +6,8 @@
 
 namespace oneq {
 
-/// The command socket of a host other than the server's. Each command gets a connection of its own to the server,
-/// on which the agent first says which user the kernel has named.
+/// The command socket of a host other than the server's. Each command has a connection to the server to itself,
+/// on which the agent has first said which user the kernel named.
 class CommandProxy {
  public:
   CommandProxy(Loop& loop, const Home& home, TlsDialer& dialer);
@@ -18,11 +18,17 @@ class CommandProxy {
  private:
   struct Passage {
     UserQuota::Ticket ticket;
-    std::optional<Connection> command;
-    std::optional<Connection> server;
+    std::string user;
+    std::unique_ptr<Connection> command;
+    std::unique_ptr<Connection> server;
+    /// The invocations that the server has yet to finish with.
+    int unanswered = 0;
   };
 
   void accept(Descriptor socket, uid_t user);
+  std::unique_ptr<Connection> link_for(const std::string& user);
+  /// A handshake costs several times what a command does, so a link is kept for a moment for its user's next.
+  void keep_link(Passage& passage);
   /// Closes the passage once `last` has been written to the side that is left.
   void close_after(std::uint64_t id, Connection& side, const Message& last);
 
@@ -32,6 +38,8 @@ class CommandProxy {
   std::string absence_ = "this host has not joined its server yet";
   UserQuota quota_;
   std::map<std::uint64_t, Passage> passages_;
+  std::multimap<std::string, std::unique_ptr<Connection>> spare_links_;
+  Timer spare_expiry_;
   std::uint64_t next_id_ = 0;
   std::unique_ptr<Watch> listener_;
 };

@@ -260,6 +260,7 @@ void Clients::release(Id id, bool for_good) {
   const Command command = std::move(*session.command);
   session.command.reset();
   session.wants_another_step = false;
+  session.inputs_in_flight = 0;
   watch(id, std::nullopt);
   watchers_of_all_.erase(id);
   for (const std::uint64_t channel : std::exchange(session.routed, {})) {
