@@ -42,10 +42,10 @@ void Command::advise(std::string_view text) {
   if (call.wants_advice) err("{}: {}\n", call.command, text);
 }
 
-bool Command::has_printed_a_slice() const {
+bool Command::has_done_a_slice() const {
   constexpr std::size_t slice = 1U << 16U;
   const auto* last = replies.empty() ? nullptr : std::get_if<Output>(&replies.back());
-  return last != nullptr && last->text.size() >= slice;
+  return (last != nullptr && last->text.size() >= slice) || thought > Milliseconds{2};
 }
 
 std::string Command::time_text(Time time, const char* format) const {

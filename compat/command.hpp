@@ -83,7 +83,7 @@ class Command {
   /// Something that the original would not say, and so only for a person at a terminal.
   void advise(std::string_view text);
   /// Whether a long listing should let other work go first.
-  [[nodiscard]] bool has_printed_a_slice() const;
+  [[nodiscard]] bool has_done_a_slice() const;
   /// In the caller's time zone, with a format of strftime's.
   [[nodiscard]] std::string time_text(Time time, const char* format) const;
   /// Where the caller is.
@@ -139,6 +139,9 @@ class Command {
   std::optional<std::set<JobId>> changed_jobs;
   std::map<std::uint64_t, OnClosed> channels;
   std::vector<Opening> openings;
+  /// What `ClassAnswers` has told this command and when, and how long that has taken in this slice.
+  std::map<std::tuple<const void*, std::shared_ptr<const Demand>, Seconds>, std::pair<Time, Names>> answers;
+  std::chrono::steady_clock::duration thought{};
   /// By agent; these are given once.
   std::vector<std::pair<std::string, Message>> orders;
   /// A job that is not to outlive the command.

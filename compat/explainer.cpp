@@ -363,14 +363,17 @@ class Explainer {
   /// One line for each kind of obstacle, with the hosts on which it was met.
   [[nodiscard]] Names tally() const {
     ByName<std::vector<std::uint32_t>> hosts;
-    // Most hosts of a large cluster are simply full.
-    std::vector<std::uint32_t>* full = nullptr;
+    // Most hosts of a large cluster have one of a few obstacles, which are put into words once.
+    std::map<std::tuple<Obstacle::Kind, Kind, const Queue*, const Booking*>, std::vector<std::uint32_t>*> worded;
     for (const Obstacle& obstacle : diagnosis_.obstacles) {
-      const bool is_full = obstacle.kind == Obstacle::Kind::meter && obstacle.charge.meter.kind == Kind::node_slots &&
-                           obstacle.booking == nullptr;
-      std::vector<std::uint32_t>& alike = is_full && full != nullptr ? *full : hosts[wording(obstacle)];
-      if (is_full) full = &alike;
-      alike.push_back(layout_.instances[obstacle.place].host);
+      const Instance& instance = layout_.instances[obstacle.place];
+      const Meter& meter = obstacle.charge.meter;
+      const bool is_particular = obstacle.kind == Obstacle::Kind::queue_failed ||
+                                 obstacle.kind == Obstacle::Kind::overloaded || meter.kind == Kind::rule ||
+                                 !meter.name.empty();
+      auto*& alike = worded[{obstacle.kind, meter.kind, instance.queue, obstacle.booking}];
+      if (alike == nullptr || is_particular) alike = &hosts[wording(obstacle)];
+      alike->push_back(instance.host);
     }
     return lines_for(hosts);
   }

@@ -31,7 +31,7 @@ class JobWalk {
     constexpr std::size_t read_ahead = 3;
     read_finished(command);
     std::span<const JobIndex::Entry> live = command.state().job_index.from(next_);
-    for (std::size_t seen = 0; seen < jobs_in_a_slice && !command.has_printed_a_slice(); ++seen) {
+    for (std::size_t seen = 0; seen < jobs_in_a_slice && !command.has_done_a_slice(); ++seen) {
       while (!finished_.empty() && finished_.front() < next_) finished_.pop_front();
       while (!live.empty() && (live.front().job == nullptr || live.front().id < next_)) live = live.subspan(1);
       if (live.size() > read_ahead && live[read_ahead].job != nullptr) prefetch(*live[read_ahead].job);

@@ -127,7 +127,7 @@ std::optional<Time> expected_start(Backend& backend, const Job& job, Time now) {
 }
 
 Names waiting_story(Command& command, const Job& job, std::optional<Index> task) {
-  Names lines = waiting_reasons(command.backend, job, task, command.now);
+  Names lines = waiting_reasons(command, job, task);
   const LiveJob& live = command.state().jobs.at(job.id);
   if (!live.ticket || (task && !live.ready.contains(*task)) || !command.site().scheduling ||
       !command.backend.stoppage().empty())
@@ -139,8 +139,7 @@ Names waiting_story(Command& command, const Job& job, std::optional<Index> task)
     return Names{join(nearest_requests(command, live), ", or with ")};
   };
   static ClassAnswers hints;
-  const Names nearest =
-      scheduler.protected_plan(job.id) != nullptr ? hint() : hints.of(command.state(), live, command.now, hint);
+  const Names nearest = scheduler.protected_plan(job.id) != nullptr ? hint() : hints.of(command, live, hint);
   if (nearest.empty()) return lines;
   if (std::optional<std::string> text = forecast_text(command, job)) lines.push_back(std::move(*text));
   const bool may_go_next = ranking_of(command.site()).backfills || scheduler.first_in_line().value_or(job.id) == job.id;

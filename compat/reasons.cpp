@@ -43,7 +43,9 @@ Names reasons_of_its_own(const LiveJob& live, Index task, Time now) {
 
 }  // namespace
 
-Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> task, Time now) {
+Names waiting_reasons(Command& command, const Job& job, std::optional<Index> task) {
+  Backend& backend = command.backend;
+  const Time now = command.now;
   const LiveJob& live = backend.state().jobs.at(job.id);
   const Index chosen = task.value_or(live.ready.empty() ? job.waiting.front() : live.ready.front());
   if (!live.ready.contains(chosen)) {
@@ -58,8 +60,7 @@ Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> tas
                         queue->started.value_or(false) ? "whose destinations are full" : "which is stopped")};
   }
   static ClassAnswers known;
-  return known.of(backend.state(), live, now,
-                  [&] { return demand_reasons(backend, *job.demand, live.ready_since, now); });
+  return known.of(command, live, [&] { return demand_reasons(backend, *job.demand, live.ready_since, now); });
 }
 
 }  // namespace oneq

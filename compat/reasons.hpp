@@ -7,6 +7,6 @@
 namespace oneq {
 
 /// For a job that has a waiting task. Never empty.
-Names waiting_reasons(Backend& backend, const Job& job, std::optional<Index> task, Time now);
+Names waiting_reasons(Command& command, const Job& job, std::optional<Index> task = {});
 
 }  // namespace oneq

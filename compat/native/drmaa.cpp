@@ -92,7 +92,7 @@ class Follower {
       command.backend.apply(event::Cancel{id, live->parked, "its DRMAA session, after an error"});
     const std::shared_ptr<const Job> job = known_job(command, id);
     for (IndexSet ended; !(ended = (*untold - job->unfinished()).lowest(tasks_in_a_slice)).empty(); *untold -= ended) {
-      if (command.has_printed_a_slice()) return false;
+      if (command.has_done_a_slice()) return false;
       for (const Index task : ended.elements()) tell_end(command, *job, task);
     }
     if (untold->empty()) untold_.erase(id);

@@ -72,8 +72,7 @@ void jobs(Command& command, const Options& options) {
             listing.backend, job, job.running.empty() ? job.tasks().lowest(job.ended ? 1 : 0) : job.running.lowest(1));
         const Run* run = runs.empty() ? nullptr : &runs.begin()->second;
         if (!queues.admits(queue_of(job, run))) return;
-        const std::string reason =
-            job.waiting.empty() ? job.remark : join(waiting_reasons(listing.backend, job, {}, listing.now), "; ");
+        const std::string reason = job.waiting.empty() ? job.remark : join(waiting_reasons(listing, job), "; ");
         const std::string_view dialect = facts(job.outline.dialect).name;
         if (!as_json) {
           std::string where = run != nullptr ? describe_allocation(run->allocation) : reason;

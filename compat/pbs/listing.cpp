@@ -274,7 +274,7 @@ Settings origin_variables(const Site& site, const Job& job, const Description& d
 std::string comment_on(Command& command, const Listed& listed) {
   const Job& job = listed.job;
   const bool waits = listed.task ? job.waiting.contains(*listed.task) : !job.waiting.empty() && job.running.empty();
-  if (waits) return "Not Running: " + join(waiting_reasons(command.backend, job, listed.task, command.now), "; ");
+  if (waits) return "Not Running: " + join(waiting_reasons(command, job, listed.task), "; ");
   return listed.run != nullptr && !listed.run->outcome.message.empty() ? listed.run->outcome.message : job.remark;
 }
 

@@ -206,7 +206,7 @@ void show_job_details(Command& command, const Options& options) {
   if (xml) command.out("<?xml version='1.0'?>\n<detailed_job_info>\n<djob_info>\n");
   command.then([jobs = std::move(jobs), xml](Command& showing) mutable {
     for (; !jobs.empty(); jobs.pop_front()) {
-      if (showing.has_printed_a_slice()) return Command::Next::again;
+      if (showing.has_done_a_slice()) return Command::Next::again;
       const Job* job = showing.state().find_job(jobs.front());
       if (job == nullptr) continue;
       showing.print(xml ? xml_details(showing, *job) : fmt::format("{:=<62}\n", ""));

@@ -16,7 +16,7 @@ void insist_on_start(Command& command, JobId id) {
     const Job* job = waiting.state().find_job(id);
     if (!std::exchange(waited, true)) return Next::again;
     if (job == nullptr || job->tasks_started > 0) return Next::done;
-    const std::string reason = join(waiting_reasons(waiting.backend, *job, {}, waiting.now), "; ");
+    const std::string reason = join(waiting_reasons(waiting, *job), "; ");
     waiting.backend.apply(event::Cancel{id, job->tasks(), waiting.who()});
     refuse(Kind::impossible, "Your \"{}\" request could not be scheduled, try again later: {}", waiting.call.command,
            reason);

@@ -156,6 +156,7 @@ void Clients::advance(Id id, const std::function<void(Command&)>& action) {
   if (!session.command) return;
   Command& command = *session.command;
   command.now = current_time();
+  command.thought = {};
   with_replies_.insert(id);
   const auto changes = [&] { return cluster_.state().changes + cluster_.store().writes(); };
   const std::uint64_t before = changes();

@@ -66,8 +66,7 @@ std::string hosts_in_brief(const Allocation& allocation) {
 json::object job_row(Command& command, const Job& job) {
   const Run* run = first_run(command.state(), job);
   std::string remark = run != nullptr ? hosts_in_brief(run->allocation) : job.remark;
-  if (run == nullptr && !job.waiting.empty())
-    remark = join(waiting_reasons(command.backend, job, {}, command.now), "; ");
+  if (run == nullptr && !job.waiting.empty()) remark = join(waiting_reasons(command, job), "; ");
   if (job.is_array()) {
     remark = fmt::format("{} tasks running, {} waiting, {} done{}", job.running.size(), job.waiting.size(),
                          job.tasks().size() - job.unfinished().size(),
