@@ -11,8 +11,9 @@ namespace oneq {
 /// False if `change` refused; what it printed is then taken back.
 bool succeeds(Command& command, const std::function<void()>& change);
 
-/// Has the result of calling `change` on each item alone, for a `change` that is made whole or not at all. `report` is
-/// told of each item that is refused alone, and returns whether to go on.
+/// Like calling `change` on each item alone, for a `change` that is made whole or not at all; but rights are those
+/// before a batch, and only the state after it has to be valid. `report` is told of each item that is refused alone,
+/// and returns whether to go on.
 template <class Item, class Change, class Report>
 bool in_batches(Command& command, std::span<const Item> items, const Change& change, const Report& report) {
   // After a refusal the batches start from one item again, and double.

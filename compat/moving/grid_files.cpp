@@ -75,28 +75,28 @@ void put_entries(Loading& loading, const std::vector<Entry>& entries,
   for (const Entry& entry : entries) loading.findings.attempt(command, entry.place, [&] { apply({entry}); });
 }
 
-struct Object {
+struct SavedObject {
   std::string name;
   std::vector<Entry> entries;
 };
 
-void put_objects(Loading& loading, const sge::ObjectKind& kind, std::span<const Object> objects) {
-  const auto put_alone = [&](const Object& object) {
+void put_objects(Loading& loading, const sge::ObjectKind& kind, std::span<const SavedObject> objects) {
+  const auto put_alone = [&](const SavedObject& object) {
     put_entries(loading, object.entries,
                 [&](sge::Change& change, const std::vector<Entry>& some) { kind.put(change, object.name, some); });
   };
   Command command = loading.rehearsal.command(Dialect::sge);
-  const auto put_together = [&](std::span<const Object> some) {
+  const auto put_together = [&](std::span<const SavedObject> some) {
     if (some.size() == 1 || loading.is_lenient) {
       std::ranges::for_each(some, put_alone);
       return;
     }
     sge::reconfigure(command, [&](sge::Change& change) {
-      for (const Object& object : some) kind.put(change, object.name, object.entries);
+      for (const SavedObject& object : some) kind.put(change, object.name, object.entries);
     });
   };
   in_batches(command, objects, put_together,
-             [](const Object& /*object*/, const Refusal& refusal) -> bool { throw refusal; });
+             [](const SavedObject& /*object*/, const Refusal& refusal) -> bool { throw refusal; });
 }
 
 /// A Grid Engine host has no count of slots, so it gets room for its processors and for its roomiest queue.
@@ -188,8 +188,8 @@ void load_quotas(Loading& loading, const SiteFile& file) {
 void load_objects(Loading& loading, std::string_view kind_name, const std::vector<SiteFile>& files) {
   const sge::ObjectKind& kind = *find_named(sge::object_kinds(), kind_name);
   const std::string name_key = kind.blank(loading.rehearsal.state(), "")[0].key;
-  std::vector<Object> names;
-  std::vector<Object> objects;
+  std::vector<SavedObject> names;
+  std::vector<SavedObject> objects;
   for (const SiteFile& file : files) {
     std::vector<Entry> entries = entries_of(loading, file);
     const auto named = std::ranges::find(entries, name_key, &Entry::key);

@@ -113,7 +113,7 @@ void qdel(Command& command, const Options& options) {
   for_each_selected(command, options, [&](const Job& job, const Selection& selection) {
     const std::string& user = command.caller.name;
     const IndexSet named = tasks_of(job, selection);
-    const IndexSet tasks = batch.new_among(job.id, named);
+    const IndexSet tasks = (named & job.running) | batch.new_among(job.id, named);
     if (tasks.empty())
       return report_missing(command, fmt::format("{}.{}", number(job.id), job.index_of(named.front())), {});
     for (const Index task : (tasks & job.running).elements()) {

@@ -5,6 +5,7 @@
 #include "compat/resources.hpp"
 #include "compat/sge/qconf.hpp"
 #include "compat/sge/shares.hpp"
+#include "model/host_index.hpp"
 
 namespace oneq::sge {
 namespace {
@@ -13,14 +14,16 @@ void change_host_list(Command& command, std::string_view list, const std::string
   command.require_manager();
   const std::string_view noun = list == "admin" ? "administrative" : list;
   Names hosts;
+  HostIndex<bool> changed;
   for_each_word(command, host_list(command.state(), text), [&](const std::string& host) {
-    if (is_listed_host(command.state(), list, host) == adds) {
+    if (changed.contains(host) || is_listed_host(command.state(), list, host) == adds) {
       if (adds) refuse("{}host \"{}\" already exists", list, host);
       refuse("denied: {} host \"{}\" does not exist", noun, host);
     }
     if (!adds && list == "admin" && host == command.site().server_name)
       refuse("denied: can't delete master host \"{}\" from admin host list", host);
     hosts.push_back(host);
+    changed.add(host, true);
     if (adds) {
       command.err("{} added to {} host list\n", host, noun);
     } else {

@@ -87,7 +87,7 @@ void for_each_selected(Command& command, const Options& options, const OnSelecte
     range = parse_array(*text).array;
   }
   const Names users = users_named(command, options);
-  for (const std::string& word : words) {
+  for_each_word(command, words, [&](const std::string& word) {
     std::vector<Selection> selected = select_jobs(command, word, users);
     if (range && &word == &words.back()) selected = within(command.state(), selected, *range);
     if (selected.empty()) report_missing(command, word, users);
@@ -101,7 +101,7 @@ void for_each_selected(Command& command, const Options& options, const OnSelecte
         personality().report(command, refusal);
       }
     }
-  }
+  });
 }
 
 }  // namespace oneq::sge

@@ -47,20 +47,12 @@ class Supervisor final : public Supervision {
   BlockingLink& agent() override { return agent_; }
 
   void note_progress(const Progress& progress) override {
-    // Waking the agent and the server would hold up the job's start, and the shortest jobs need only their report.
-    constexpr Milliseconds head_start{10};
-    const bool has_just_begun = std::exchange(progress_, progress).session != progress.session;
-    if (has_just_begun) write_record(progress);
-    tell_progress_at_ = std::chrono::steady_clock::now() + (has_just_begun ? head_start : Milliseconds{0});
+    if (std::exchange(progress_, progress).session != progress.session) write_record(progress);
+    agent_.send(progress);
   }
 
   void wait(std::vector<pollfd> descriptors, std::optional<Instant> deadline) override {
     if (pass_on_messages()) return;
-    if (tell_progress_at_ && *tell_progress_at_ <= std::chrono::steady_clock::now()) {
-      tell_progress_at_.reset();
-      agent_.send(progress_);
-    }
-    if (tell_progress_at_) deadline = std::min(*tell_progress_at_, deadline.value_or(*tell_progress_at_));
     descriptors.push_back({children_.get(), POLLIN});
     descriptors.push_back({agent_ ? agent_.descriptor() : listener_.get(), POLLIN});
     std::int64_t timeout = -1;
@@ -85,7 +77,6 @@ class Supervisor final : public Supervision {
  private:
   void supervise(Launch launch) {
     progress_ = {launch.key};
-    tell_progress_at_.reset();
     Report report{.key = launch.key, .ended = current_time()};
     const bool is_provisional = launch.is_provisional;
     attempt_.emplace(std::move(launch), home_, *this);
@@ -127,7 +118,6 @@ class Supervisor final : public Supervision {
   Descriptor record_;
   Descriptor children_;
   Progress progress_;
-  std::optional<Instant> tell_progress_at_;
   std::optional<Attempt> attempt_;
 };
 

@@ -6,6 +6,26 @@
 
 namespace oneq {
 
+namespace {
+
+/// Some protections are not in force while this lasts.
+template <class Protections>
+class Lifted {
+ public:
+  Lifted(Protections& all, const auto& is_lifted) : all_(all) {
+    for (auto& protection : all_) protection.booking->in_force = !is_lifted(protection.job);
+  }
+  Lifted(const Lifted&) = delete;
+  ~Lifted() {
+    for (auto& protection : all_) protection.booking->in_force = true;
+  }
+
+ private:
+  Protections& all_;
+};
+
+}  // namespace
+
 void Scheduler::refresh() {
   if (shapes_.refresh()) {
     timeline_.emplace(state_);
@@ -64,11 +84,9 @@ std::optional<Allocation> Scheduler::allocate(const Demand& demand, Time since, 
   const std::optional<Time> lapses = planner.lapse(demand, *shape, since);
   Trial trial{state_, demand, conditions, conditions == Conditions::present ? &*timeline_ : nullptr,
               shape->window_from(now, true)};
-  const auto kept = std::ranges::find(protections_, own, &Protection::job);
-  if (kept != protections_.end()) kept->booking->in_force = false;
+  const Lifted lifted(protections_, [&](JobId job) { return job == own; });
   std::optional<Allocation> allocation =
       planner.fit(trial, *shape, planner.in_order(shape->habitat->alternatives, lapses && *lapses <= now));
-  if (kept != protections_.end()) kept->booking->in_force = true;
   if (!allocation) return std::nullopt;
   choose_slots(state_, demand, *allocation);
   allocation->reservation = reservation_entered(state_, *allocation, trial.window);
@@ -79,7 +97,7 @@ std::optional<Allocation> Scheduler::allocate_between(const Demand& demand, Time
                                                       std::vector<Obstacle>& obstacles) {
   const Planner planner(state_, timeline(), now);
   const std::shared_ptr<Shape> shape = shapes_.of(demand);
-  for (Protection& protection : protections_) protection.booking->in_force = false;
+  const Lifted lifted(protections_, [](JobId /*job*/) { return true; });
   std::optional<Allocation> allocation;
   // A queue that is stopped may be open by then, but one that is open now is the better bet.
   for (const Conditions conditions : {Conditions::present, Conditions::forced}) {
@@ -93,7 +111,6 @@ std::optional<Allocation> Scheduler::allocate_between(const Demand& demand, Time
       if (!allocation) allocation = place(trial, *alternative);
     }
   }
-  for (Protection& protection : protections_) protection.booking->in_force = true;
   return allocation;
 }
 
@@ -118,8 +135,7 @@ Diagnosis Scheduler::diagnose(const Demand& demand, Time since, Time now) {
     diagnosis.sets.erase(std::unique(diagnosis.sets.begin(), diagnosis.sets.end()), diagnosis.sets.end());
   }
   // What is kept for a job of its own class is not in its way.
-  for (Protection& protection : protections_)
-    protection.booking->in_force = *state_.find_job(protection.job)->demand != demand;
+  const Lifted lifted(protections_, [&](JobId job) { return *state_.find_job(job)->demand == demand; });
   Trial trial{.state = state_,
               .demand = demand,
               .conditions = diagnosis.possible ? Conditions::present : Conditions::ideal,
@@ -128,7 +144,6 @@ Diagnosis Scheduler::diagnose(const Demand& demand, Time since, Time now) {
               .obstacles = &diagnosis.obstacles};
   for (const Alternative* alternative : diagnosis.tried)
     diagnosis.fits_now = place(trial, *alternative) || diagnosis.fits_now;
-  for (Protection& protection : protections_) protection.booking->in_force = true;
   if (diagnosis.fits_now) diagnosis.behind = first_in_line_;
   return diagnosis;
 }
