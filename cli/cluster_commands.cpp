@@ -6,6 +6,7 @@
 #include "cli/command_line.hpp"
 #include "cli/monitored_hosts.hpp"
 #include "compat/client/client.hpp"
+#include "compat/client/helpers.hpp"
 #include "compat/native/backup.hpp"
 
 namespace oneq {
@@ -18,6 +19,7 @@ int write_backup(const std::string& path) {
   const std::string draft = path + ".oneq-" + random_hex(4);
   const Descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
   const std::shared_ptr<void> removal(nullptr, [&](void* /*none*/) { ::unlink(draft.c_str()); });
+  run_if_interrupted({"/bin/rm", "-f", "--", draft});
   ::dup2(file.get(), STDOUT_FILENO);
   const int status = copy();
   if (status == 0 && (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0))

@@ -118,6 +118,8 @@ struct Progress {
   Usage usage;
   Amount memory = 0;
   Seconds walltime{0};
+  /// Only in a supervisor's record: what to remove if it dies.
+  Names workspace;
 };
 
 /// What one of a run's outposts uses, for the supervisor of its script to count against the limits.

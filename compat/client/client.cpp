@@ -1,5 +1,6 @@
 #include "compat/client/client.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
@@ -16,6 +17,7 @@
 #include "compat/dialects.hpp"
 #include "compat/mpi.hpp"
 #include "compat/pbs/extras.hpp"
+#include "compat/sge/extras.hpp"
 #include "encoding/encoding.hpp"
 #include "model/names.hpp"
 #include "model/refusal.hpp"
@@ -57,6 +59,12 @@ Seconds patience_of_qdel(const Names& arguments) {
   return is_number(value) ? Seconds{parse_count(value)} : 0s;
 }
 
+/// Where the caller has closed one of them, the link would otherwise be taken for it.
+Descriptor beyond_standard_streams(Descriptor socket) {
+  if (!socket || socket.get() > STDERR_FILENO) return socket;
+  return Descriptor(::fcntl(socket.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 class Conversation {
  public:
   Conversation(Invocation call, Home home, Listener listener)
@@ -78,12 +86,13 @@ class Conversation {
     outlasts_server_ = starts_tasks(call_) && !variable(run_variable).empty();
     Clock::time_point deadline = Clock::now() + patience;
     for (Milliseconds pause = 5ms;; pause = std::min(2 * pause, 500ms)) {
-      link_ = BlockingLink(connect_to(home_.socket()));
+      link_ = BlockingLink(beyond_standard_streams(connect_to(home_.socket())));
       if (!link_ && errno != ENOENT && errno != ECONNREFUSED)
         throw Unreachable(fmt::format("cannot reach the server at {}: {}", home_.socket(), error_text(errno)));
       if (link_ && converse()) return *status_;
       // Of the other commands only a submission can be repeated safely: its key makes it count once.
-      if (link_ && !call_.submission) deadline = Clock::now();
+      if (link_ && !call_.submission)
+        deadline = Clock::now() + (std::exchange(is_unsent_, false) ? restart_patience : 0s);
       if (link_ && call_.submission && !std::exchange(call_.submission->is_retry, true))
         deadline = Clock::now() + restart_patience;
       if ((!outlasts_server_ && Clock::now() >= deadline) ||
@@ -137,11 +146,12 @@ class Conversation {
                           [&](const Finished& finished) { status_ = finished.status; },
                           [&](const Need& need) {
                             call_.supplied[need.name] = fetch(need);
-                            link_.send(call_);
+                            // Nothing has been done yet, and somebody may have edited for an hour.
+                            is_unsent_ = !link_.send(call_);
                           },
                           [&](const Accepted& accepted) {
                             outlasts_server_ = true;
-                            if (call_.submission) call_.submission->accepted = accepted.job;
+                            if (call_.submission) note_job(accepted.job);
                           },
                           [&](const Dismissed& dismissed) {
                             if (!dismissed.for_now) refuse("{}", dismissed.reason);
@@ -160,6 +170,13 @@ class Conversation {
                           },
                           [&](const Closed& /*closed*/) { sender_.reset(); }, [](const auto& /*not for a command*/) {}},
                message);
+  }
+
+  void note_job(JobId id) {
+    Submission& submission = call_.submission.value();
+    const bool is_first_word = !std::exchange(submission.accepted, id);
+    if (is_first_word && setting_or(submission.description.extras, sge::extra::synchronous) == "y")
+      run_if_interrupted({installed_program("qdel"), std::to_string(number(id))});
   }
 
   void print(int stream, const std::string& text) const {
@@ -194,6 +211,8 @@ class Conversation {
   /// Why the last try came to nothing.
   std::string trouble_;
   bool outlasts_server_ = false;
+  /// The link had broken before the command, with what the server needed, was sent again.
+  bool is_unsent_ = false;
 };
 
 }  // namespace

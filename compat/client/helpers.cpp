@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "base/system.hpp"
@@ -34,6 +35,30 @@ std::optional<std::string> run_filter(const Names& words, std::string_view input
   if (wait_for_child(start_program(words, memory_file(input).get(), output.get())) != 0) return std::nullopt;
   ::lseek(output.get(), 0, SEEK_SET);
   return read_all(output.get(), "the output of " + words[0]);
+}
+
+void run_if_interrupted(Names words) {
+  static Names kept;
+  static std::vector<char*> pointers;
+  kept = std::move(words);
+  pointers = pointers_to(kept);
+  struct sigaction action {};
+  action.sa_flags = SA_RESETHAND | SA_NODEFER;
+  action.sa_handler = [](int signal) {
+    const pid_t child = ::fork();
+    if (child == 0) {
+      ::dup2(STDERR_FILENO, STDOUT_FILENO);
+      ::execv(pointers[0], pointers.data());
+      ::_exit(127);
+    }
+    ::waitpid(child, nullptr, 0);
+    ::raise(signal);
+  };
+  for (const int signal : {SIGINT, SIGTERM}) {
+    struct sigaction before {};
+    if (::sigaction(signal, nullptr, &before) == 0 && before.sa_handler != SIG_IGN)
+      ::sigaction(signal, &action, nullptr);
+  }
 }
 
 std::string edit_text(std::string_view text) {

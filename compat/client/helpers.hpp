@@ -19,4 +19,7 @@ std::string edit_text(std::string_view text);
 /// The status that a shell would give for a child, once it has ended.
 int wait_for_child(int child);
 
+/// If SIGINT or SIGTERM ends this program, it first runs that one, which prints to standard error.
+void run_if_interrupted(Names words);
+
 }  // namespace oneq

@@ -29,6 +29,7 @@ void Printer::print_rest(const ShowFile& show) {
   struct stat facts {};
   if (::fstat(file.get(), &facts) != 0 || !S_ISREG(facts.st_mode)) return;
   if (is_same_file(std::exchange(last_file_, facts), facts)) return;
+  if (facts.st_size < sizes_[show.stream]) sizes_[show.stream] = 0;  // a later run has begun it afresh
   std::array<char, max_block_size> block;
   for (off_t& offset = sizes_[show.stream];;) {
     const ssize_t got = ::pread(file.get(), block.data(), block.size(), offset);

@@ -24,7 +24,9 @@ std::string file_fact(std::string_view name) { return "file " + std::string(name
 
 /// A file that goes when this does.
 struct Scratch {
-  explicit Scratch(const Home& home) : path(home.database_folder() + "/copy-" + random_hex(6)) {}
+  static constexpr const char* prefix = "copy-";
+
+  explicit Scratch(const Home& home) : path(home.database_folder() + "/" + prefix + random_hex(6)) {}
   Scratch(const Scratch&) = delete;
   ~Scratch() { ::unlink(path.c_str()); }
 
@@ -95,6 +97,12 @@ void prepare_takeover(const Home& home, Store& store) {
 }
 
 }  // namespace
+
+void remove_unfinished_backups(const Home& home) {
+  for (const auto& entry : fs::directory_iterator(home.database_folder())) {
+    if (entry.path().filename().string().starts_with(Scratch::prefix)) ::unlink(entry.path().c_str());
+  }
+}
 
 void backup(Command& command, const Options& /*options*/) {
   command.require_manager();

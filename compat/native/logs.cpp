@@ -7,6 +7,8 @@ namespace {
 
 using Next = Command::Next;
 
+bool will_start(const Job& job, Index task) { return job.waiting.contains(task) && !job.parked.contains(task); }
+
 /// A run that is over has no process on its node, so the caller reads the files on its own host.
 void show_files(Command& command, JobId id, Index task) {
   const std::shared_ptr<const Job> job = known_job(command, id);
@@ -19,20 +21,29 @@ void show_files(Command& command, JobId id, Index task) {
     command.replies.emplace_back(ShowFile{++stream, std::move(file)});
 }
 
+/// What a run wrote after its reader had gone, and with `follows` what the runs after it write.
+Command::Step the_rest(const RunKey& key, bool follows, bool has_all) {
+  return [=](Command& command) mutable {
+    if (command.state().runs.contains(key)) return Next::wait;
+    const std::shared_ptr<const Job> job = known_job(command, key.job);
+    if (follows && (job->running.contains(key.task) || will_start(*job, key.task))) {
+      has_all = false;
+      return Next::wait;
+    }
+    if (!has_all) show_files(command, key.job, key.task);
+    return Next::done;
+  };
+}
+
 void read_on_node(Command& command, const Run& run, bool follows) {
   using Source = StartTask::Source;
   if (!follows && !command.state().agents.contains(run.agent()))
     refuse("job {} runs on {}, which is down", number(run.key.job), run.allocation.shares.front().host);
   command.start_task({.key = run.key, .source = follows ? Source::output_to_the_end : Source::output_so_far},
-                     run.agent(), [key = run.key](Command& reading, const Outcome& outcome) {
+                     run.agent(), [key = run.key, follows](Command& reading, const Outcome& outcome) {
                        if (outcome.exit_code != 0) refuse("{}", outcome.message);
-                       if (outcome.cause == Outcome::Cause::finished && outcome.signal == 0) return;
-                       // The run ended first.
-                       reading.then([key](Command& rest) {
-                         if (rest.state().runs.contains(key)) return Next::wait;
-                         show_files(rest, key.job, key.task);
-                         return Next::done;
-                       });
+                       const bool has_all = outcome.cause == Outcome::Cause::finished && outcome.signal == 0;
+                       if (follows || !has_all) reading.then(the_rest(key, follows, has_all));
                      });
   command.await_channels();
 }
@@ -52,7 +63,7 @@ void logs(Command& command, const Options& options) {
   if (follows) command.replies.emplace_back(Accepted{id});
   command.then([id, task = tasks.front(), follows](Command& reading) {
     const std::shared_ptr<const Job> now = known_job(reading, id);
-    if (now->waiting.contains(task) && !now->parked.contains(task)) {
+    if (will_start(*now, task)) {
       if (!follows) refuse("job {} has not started; -f waits for it", number(id));
       return Next::wait;
     }

@@ -28,6 +28,7 @@ class Attempt {
   Report run();
 
   void handle(Message message);
+  [[nodiscard]] const Workspace& workspace() const { return workspace_; }
 
  private:
   struct Undelivered {

@@ -13,11 +13,11 @@ CommandProxy::CommandProxy(Loop& loop, const Home& home, TlsDialer& dialer)
       listener_(accept_users(loop, listen_on(home.socket(), ::geteuid() == 0 ? 0666 : 0600),
                              [this](Descriptor socket, uid_t user) { accept(std::move(socket), user); })) {}
 
-void CommandProxy::lose_server(std::string reason) {
+void CommandProxy::lose_server(std::string reason, bool for_now) {
   absence_ = std::move(reason);
   introduction_.reset();
   // Their own links may take minutes to fail. Closing one does not tell the server that its command has gone.
-  for (auto& [id, passage] : passages_) passage.command->send(Dismissed{.reason = absence_, .for_now = true});
+  for (auto& [id, passage] : passages_) passage.command->send(Dismissed{.reason = absence_, .for_now = for_now});
   passages_.clear();
   spare_links_.clear();
 }

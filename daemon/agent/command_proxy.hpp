@@ -13,7 +13,8 @@ class CommandProxy {
   CommandProxy(Loop& loop, const Home& home, TlsDialer& dialer);
 
   void find_server(JoinRequest introduction) { introduction_ = std::move(introduction); }
-  void lose_server(std::string reason);
+  /// Unless it is only `for_now`, commands that wait give up.
+  void lose_server(std::string reason, bool for_now);
 
  private:
   struct Passage {

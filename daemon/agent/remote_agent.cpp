@@ -71,7 +71,7 @@ class RemoteAgent {
     if (leaving_) return loop_.stop();
     if (complaints_.insert(address() + reason).second) log_problem("{}: {}; trying again", address(), reason);
     agent_.serve(nullptr);
-    proxy_.lose_server(fmt::format("this host has no link to the server ({}: {})", address(), reason));
+    proxy_.lose_server(fmt::format("this host has no link to the server ({}: {})", address(), reason), true);
     server_.reset();
     if (options_.patience) loneliness_.fire_within(*options_.patience);
     deadline_.cancel();
@@ -110,6 +110,7 @@ class RemoteAgent {
 
   void be_dismissed(const Dismissed& dismissed) {
     if (dismissed.for_now) return hang_up(dismissed.reason);
+    proxy_.lose_server("this host is no longer in the cluster: " + dismissed.reason, false);
     if (dismissed.for_good) {
       log("{}", dismissed.reason);
       Credentials::forget(home_);

@@ -47,7 +47,7 @@ class Supervisor final : public Supervision {
   BlockingLink& agent() override { return agent_; }
 
   void note_progress(const Progress& progress) override {
-    if (std::exchange(progress_, progress).session != progress.session) write_record(progress);
+    if (std::exchange(progress_, progress).session != progress.session) record_progress();
     agent_.send(progress);
   }
 
@@ -81,7 +81,7 @@ class Supervisor final : public Supervision {
     const bool is_provisional = launch.is_provisional;
     attempt_.emplace(std::move(launch), home_, *this);
     if (is_provisional && !await_commit()) return attempt_.reset();
-    if (write_record(progress_)) {
+    if (record_progress()) {
       report = attempt_->run();
     } else {
       report.outcome = {.cause = Outcome::Cause::node_failed, .message = "the node's disk: " + error_text(errno)};
@@ -104,6 +104,12 @@ class Supervisor final : public Supervision {
       any = true;
     }
     return any;
+  }
+
+  bool record_progress() {
+    Progress progress = progress_;
+    progress.workspace = attempt_->workspace().paths();
+    return write_record(progress);
   }
 
   /// Not synced: it only has to survive processes. After a reboot the run counts as lost.

@@ -8,6 +8,7 @@
 #include "daemon/agent/control_group.hpp"
 #include "daemon/agent/process_tree.hpp"
 #include "daemon/agent/supervisor.hpp"
+#include "daemon/agent/workspace.hpp"
 
 namespace oneq {
 namespace {
@@ -79,6 +80,7 @@ void Supervisors::adopt() {
 Report Supervisors::orphaned(std::uint32_t number, const Progress& progress) {
   ProcessTree::kill_orphans(home_, progress.key, progress.session);
   destroy_control_group(SupervisorFiles(home_, number).group);
+  remove_workspace(progress.workspace);
   const Outcome outcome{.cause = Outcome::Cause::lost, .message = "its supervisor was killed"};
   return {progress.key, progress.session, progress.usage, outcome, current_time()};
 }

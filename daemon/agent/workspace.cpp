@@ -23,11 +23,27 @@ Settings identity_of(const Account& account) {
 
 }  // namespace
 
-Workspace::~Workspace() {
-  for (const SpoolFile& file : launch_.files) ::unlink(file.path.c_str());
-  if (scratch_top_.empty() || ::rmdir(scratch_top_.c_str()) == 0) return;
-  std::error_code best_effort;
-  std::filesystem::remove_all(scratch_top_, best_effort);
+void remove_workspace(const Names& paths) {
+  namespace fs = std::filesystem;
+  for (const std::string& path : paths) {
+    std::error_code failure;
+    if (::unlink(path.c_str()) == 0 || ::rmdir(path.c_str()) == 0) continue;
+    fs::remove_all(path, failure);
+    if (!failure || ::geteuid() == 0) continue;
+    // The job has left folders that their owner may not write.
+    ::chmod(path.c_str(), 0700);
+    for (fs::recursive_directory_iterator entry(path, failure), end; entry != end; entry.increment(failure)) {
+      if (fs::is_directory(entry->symlink_status(failure))) ::chmod(entry->path().c_str(), 0700);
+    }
+    fs::remove_all(path, failure);
+  }
+}
+
+Names Workspace::paths() const {
+  Names all;
+  for (const SpoolFile& file : launch_.files) all.push_back(file.path);
+  if (!scratch_top_.empty()) all.push_back(scratch_top_);
+  return all;
 }
 
 void Workspace::prepare() {

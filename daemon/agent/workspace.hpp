@@ -6,16 +6,19 @@
 
 namespace oneq {
 
+void remove_workspace(const Names& paths);
+
 /// What a run has on its node: its owner's account, its spool files and its scratch folder, until it ends.
 class Workspace {
  public:
   Workspace(const Launch& launch, const Home& home) : launch_(launch), home_(home) {}
   Workspace(const Workspace&) = delete;
-  ~Workspace();
+  ~Workspace() { remove_workspace(paths()); }
 
   /// Throws if the run cannot start here.
   void prepare();
 
+  [[nodiscard]] Names paths() const;
   [[nodiscard]] const Account& owner() const { return owner_; }
   /// A program as the job's owner, in the job's environment.
   [[nodiscard]] Spawn for_owner(const Program& program) const;

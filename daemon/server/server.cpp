@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "compat/furnishing.hpp"
+#include "compat/native/backup.hpp"
 #include "daemon/agent/agent.hpp"
 #include "daemon/io/log.hpp"
 #include "daemon/io/process.hpp"
@@ -224,6 +225,7 @@ void run_server(const Home& home, const ServerOptions& options, const std::funct
   make_folder(home.accounting_folder(), 0755);
   make_folder(home.site_scripts(), 0755);
   make_folder(home.database_folder(), 0700);
+  native::remove_unfinished_backups(home);
   Server(home, options, on_ready).run(options.runs_jobs);
   ::unlink(home.socket().c_str());
 }
