@@ -111,9 +111,9 @@ Names listed_hosts(const State& state, std::string_view list) {
 void set_listed_hosts(Site& site, std::string_view list, const Names& hosts, bool listed) {
   unlist(site, list, hosts);
   HostIndex<bool> done;
-  for (auto host = hosts.rbegin(); host != hosts.rend(); ++host) {
-    if (!done.contains(*host)) site.options.emplace(option_prefix(list) + *host, listed ? "y" : "n");
-    done.add(*host, true);
+  for (const std::string& host : Names(hosts.rbegin(), hosts.rend())) {
+    if (!done.contains(host)) site.options.emplace(option_prefix(list) + host, listed ? "y" : "n");
+    done.add(host, true);
   }
 }
 
