@@ -56,7 +56,7 @@ void check_submitter(const Command& command) {
 std::vector<Job> finished_parents(Backend& backend, const std::vector<Dependency>& dependencies) {
   std::vector<Job> parents;
   for (const Dependency& dependency : dependencies) {
-    if (backend.state().jobs.contains(dependency.job)) continue;
+    if (backend.state().find_job(dependency.job) != nullptr) continue;
     if (const std::shared_ptr<const Job> parent = backend.store().job(dependency.job)) parents.push_back(*parent);
   }
   return parents;

@@ -1,5 +1,7 @@
 #include "compat/sge/admission.hpp"
 
+#include <unordered_set>
+
 #include "compat/explainer.hpp"
 #include "compat/hosts.hpp"
 #include "compat/pbs/access.hpp"
@@ -118,7 +120,7 @@ void find_dependencies(const Command& command, Proposal& job) {
   job.dependencies.clear();
   for (const auto& [key, on] :
        {std::pair(extra::hold_jobs, Dependency::On::end), {extra::hold_tasks, Dependency::On::same_task}}) {
-    std::set<JobId> seen{job.id};
+    std::unordered_set<JobId> seen{job.id};
     for (const std::string& word : split(setting_or(job.description.extras, key), ", ")) {
       if (job.id != JobId{} && job_number(word) == job.id)
         refuse("denied: job \"{}\" may not be its own jobnet predecessor", word);

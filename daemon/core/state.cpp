@@ -130,8 +130,9 @@ const Machine* State::find_machine(std::string_view name) const {
 }
 
 const Job* State::find_job(JobId id) const {
-  const LiveJob* live = find_in(jobs, id);
-  return live != nullptr ? &live->job : nullptr;
+  // Among many jobs, a search of the index misses the cache far less often than one of the map.
+  const std::span<const JobIndex::Entry> rest = job_index.from(id);
+  return !rest.empty() && rest.front().id == id ? rest.front().job : nullptr;
 }
 
 const Run* State::find_run(JobId id, Index task) const {
