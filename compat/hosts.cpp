@@ -155,21 +155,17 @@ event::Reconfigure welcome(const State& state, const Names& hosts, std::uint32_t
       change.nodes.empty() || usual == nullptr || !usual->hosts || contains(*usual->hosts, all_hosts_group);
   if (joins_unasked && groups.empty()) return change;
   Site& site = change.site.emplace(state.site);
-  const auto add_missing = [](const Names& wanted, const Names& present, Names& to) {
-    const std::set<std::string> known(present.begin(), present.end());
-    std::ranges::copy_if(wanted, std::back_inserter(to),
-                         [&](const std::string& host) { return !known.contains(host); });
-  };
   for (const std::string& written : groups) {
     const std::string name = written.starts_with('@') ? written : "@" + written;
     check_object_name(name.substr(1));
     if (find_named(site.host_groups, name) == nullptr) site.host_groups.push_back({name});
     Names& members = find_named(site.host_groups, name)->members;
-    if (name != all_hosts_group) add_missing(hosts, members, members);
+    if (name != all_hosts_group) set_members(members, hosts, true);
   }
-  if (!joins_unasked)
-    add_missing(names_of(change.nodes), resolve_hosts(site, *usual->hosts),
-                *find_named(site.queues, usual->name)->hosts);
+  if (joins_unasked) return change;
+  Names missing = names_of(change.nodes);
+  set_members(missing, resolve_hosts(site, *usual->hosts), false);
+  set_members(*find_named(site.queues, usual->name)->hosts, missing, true);
   return change;
 }
 

@@ -93,13 +93,13 @@ void Transition::put_node(Node node) {
 void Transition::remove_nodes(const std::vector<NodeId>& ids) {
   Names gone;
   for (const NodeId id : ids) {
-    Machine* machine = find_in(state_.machines, id);
-    if (machine == nullptr || (machine->node.leaving && !machine->runs.empty())) continue;
-    machine->node.leaving = true;
+    Machine& machine = state_.machines.at(id);
+    if (machine.node.leaving && !machine.runs.empty()) continue;
+    machine.node.leaving = true;
     effects_.nodes.insert(id);
-    if (!machine->runs.empty()) continue;
+    if (!machine.runs.empty()) continue;
     state_.reconfigured();
-    state_.node_names.remove(gone.emplace_back(machine->node.name));
+    state_.node_names.remove(gone.emplace_back(machine.node.name));
     state_.machines.erase(id);
   }
   if (HostGroup* everyone = gone.empty() ? nullptr : find_named(state_.site.host_groups, all_hosts_group)) {
